@@ -1,0 +1,1 @@
+"""Veery's servers, the libraries that they share, and the command line."""
