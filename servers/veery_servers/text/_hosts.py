@@ -33,7 +33,8 @@ def host_end(text: str, start: int, stop: int) -> int | None:
             break
         position += len(label) + 1
         # A subdomain may hold an underscore, but a name that someone registers may not.
-        if "_" not in label and (length := _top_level_domain_length(text, position)):
+        length = 0 if "_" in label else _top_level_domain_length(text, position)
+        if length and position + length - start <= _MAX_HOST_LENGTH:
             end = position + length
     return end
 

@@ -69,7 +69,8 @@ class MutedWords:
         if not (self._words or self._tags or self._fragments):
             return False
         text = fold(text)
-        if self._tags and not self._tags.isdisjoint(_entity_texts(text)):
+        # Finding entities is the dearest step, so it only confirms a tag that is there to be seen.
+        if any(tag in text for tag in self._tags) and not self._tags.isdisjoint(_entity_texts(text)):
             return True
         # Splitting leaves the words at odd places, and what lies between them at even ones.
         pieces = _WORD.split(text)
