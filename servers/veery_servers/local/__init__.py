@@ -1,0 +1,12 @@
+"""What `veery up` keeps on this machine: its home folder, and its own Postgres and Valkey.
+
+Everything here blocks; call it from a thread once an event loop is running.
+"""
+
+from ._errors import StartupError
+from ._home import Home
+from ._postgres import postgres
+from ._store import Store
+from ._valkey import valkey
+
+__all__ = ["Home", "StartupError", "Store", "postgres", "valkey"]
