@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import shutil
@@ -6,11 +7,13 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import grpc
 import psutil
 import pytest
 
 from tests.local.driving import owner_of, sql, wait_until
 from veery_servers.local import Home, postgres, valkey
+from veery_servers.local._account import unprivileged_account
 from veery_servers.local._orphans import is_alive
 
 whoever_is_killed = pytest.mark.parametrize("everything", [True, False], ids=["everything", "parent"])
@@ -55,12 +58,29 @@ def test_revive_ends_a_busy_backend_of_the_killed_postmaster(home: Home) -> None
         assert sql(store.url, "SELECT 1") == 1
 
 
+async def test_revive_works_in_a_process_that_is_serving_grpc(home: Home) -> None:
+    server = grpc.aio.server()
+    port = server.add_insecure_port("127.0.0.1:0")
+    await server.start()
+    async with grpc.aio.insecure_channel(f"127.0.0.1:{port}") as channel:
+        method: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary("/no/method")
+        with postgres(home) as store:
+            for _ in range(5):
+                os.kill(store.pid, signal.SIGKILL)
+                revival = asyncio.create_task(asyncio.to_thread(wait_until, store.revive))
+                while not revival.done():
+                    assert await method(b"").code() == grpc.StatusCode.UNIMPLEMENTED
+                await revival
+    await server.stop(None)
+
+
 def test_a_process_that_reuses_a_recorded_pid_is_left_alone(home: Home) -> None:
     with postgres(home):
         pass
     folder = home.path / "postgres"
-    postgres_user = (folder / "data").stat().st_uid  # Postgres ignores other users' pids
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, user=postgres_user) as stranger:
+    account = unprivileged_account()  # Postgres ignores other users' pids
+    command = account.running(["/bin/cat"], {}) if account else ["cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as stranger:
         record = json.loads((folder / "process.json").read_text())
         (folder / "process.json").write_text(json.dumps(record | {"pid": stranger.pid}))
         (folder / "data" / "postmaster.pid").write_text(f"{stranger.pid}\n")

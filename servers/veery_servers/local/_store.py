@@ -106,18 +106,17 @@ class Store(ABC):
         account: Account | None = None,
         variables: dict[str, str] | None = None,
     ) -> None:
+        arguments = [str(self._programs / command[0]), *command[1:]]
+        environment = _ENVIRONMENT | (variables or {})
         with self._log.for_new_process() as output:
             self._process = subprocess.Popen(
-                [self._programs / command[0], *command[1:]],
+                account.running(arguments, environment) if account else arguments,
                 cwd=cwd,
-                env=_ENVIRONMENT | (variables or {}),
+                env=None if account else environment,
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,  # Ctrl-C reaches only the parent, which stops things in order
-                user=account.uid if account else None,
-                group=account.gid if account else None,
-                extra_groups=[] if account else None,
             )
         _orphans.record(self._folder, self.pid)
         assert self._process.stdin
