@@ -1,0 +1,80 @@
+"""Merges concurrent calls of a method `X` into calls of its sibling `BatchX`.
+
+The batch request has `repeated requests`. Its response has `repeated responses` in the same order,
+and `failures`, a map from index to a message with `code`, `message` and `reason`.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from google.protobuf.message import Message
+
+from veery_mesh._batcher import Batcher
+from veery_mesh._deadline import time_left
+from veery_mesh._errors import DeadlineExceeded, Error
+from veery_mesh._method import Method, Service
+from veery_mesh._tracing import is_traced
+
+BatchResponse = TypeVar("BatchResponse", bound=Message)
+
+_MAX_BATCH = 64
+# A full batch of requests this size still fits in one message.
+_LARGEST_MERGED_BYTES = 16 * 1024
+
+
+def batch_response(kind: type[BatchResponse], results: Iterable[Message | Error]) -> BatchResponse:
+    response: Any = kind()
+    for index, result in enumerate(results):
+        if isinstance(result, Error):
+            response.responses.add()
+            result.describe_in(response.failures[index])
+        else:
+            response.responses.append(result)
+    return response  # type: ignore[no-any-return]
+
+
+def merged_client(alone: Service, batch: Service, method: Method) -> Service:
+    batcher = Batcher(_through(batch, method), max_size=_MAX_BATCH, max_in_flight=2, max_waiting=100_000)
+
+    async def call(request: Any) -> Any:
+        # A traced call travels alone, so that its trace shows its own work and nobody else's.
+        if is_traced() or request.ByteSize() > _LARGEST_MERGED_BYTES:
+            return await alone(request)
+        try:
+            async with asyncio.timeout(time_left()):
+                return await batcher.submit(request)
+        except TimeoutError:
+            raise DeadlineExceeded(f"{method.name} got no answer before its deadline") from None
+
+    return call
+
+
+def merged_handler(batch: Service, method: Method) -> Service:
+    """The handler of `X`, for a servicer that implements only `BatchX`."""
+    run = _through(batch, method)
+    batcher = Batcher(run, max_size=_MAX_BATCH, max_in_flight=16, linger=0.001)
+
+    async def handle(request: Any) -> Any:
+        if not is_traced():
+            return await batcher.submit(request)
+        (result,) = await run([request])
+        if isinstance(result, Error):
+            raise result
+        return result
+
+    return handle
+
+
+def _through(batch: Service, method: Method) -> Service:
+    assert method.batch
+    batch_request: Any = method.batch.request
+
+    async def run(requests: list[Any]) -> list[Any]:
+        response = await batch(batch_request(requests=requests))
+        results = list(response.responses)
+        for index, failure in response.failures.items():
+            results[index] = Error.from_failure(failure)
+        return results
+
+    return run

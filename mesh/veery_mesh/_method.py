@@ -1,0 +1,51 @@
+"""What the stack knows of an RPC, all of it read from the proto."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from google.protobuf import descriptor_pool, message_factory
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.descriptor_pb2 import MethodOptions
+from google.protobuf.message import Message
+
+# A service is an async callable from request to response; a filter is a function that wraps one.
+Service = Callable[[Any], Awaitable[Any]]
+StreamingService = Callable[[Any], AsyncGenerator[Any, None]]
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    service: str
+    request: type[Message]
+    response: type[Message]
+    streaming: bool
+    retriable: bool
+    # The sibling `BatchX` that answers many requests of this method `X`.
+    batch: "Method | None"
+
+    @property
+    def path(self) -> str:
+        return f"/{self.service}/{self.name}"
+
+    @staticmethod
+    @cache
+    def at(path: str) -> "Method":
+        _, service, name = path.split("/")
+        return Method.of(descriptor_pool.Default().FindServiceByName(service).methods_by_name[name])
+
+    @staticmethod
+    def of(descriptor: MethodDescriptor) -> "Method":
+        service = descriptor.containing_service
+        batch = service.methods_by_name.get(f"Batch{descriptor.name}")
+        return Method(
+            name=descriptor.name,
+            service=service.full_name,
+            request=message_factory.GetMessageClass(descriptor.input_type),
+            response=message_factory.GetMessageClass(descriptor.output_type),
+            streaming=descriptor.server_streaming,
+            retriable=descriptor.GetOptions().idempotency_level != MethodOptions.IDEMPOTENCY_UNKNOWN,
+            batch=Method.of(batch) if batch else None,
+        )
