@@ -1,0 +1,43 @@
+"""Veery's Python SDK."""
+
+from veery._blocking import Client
+from veery._client import AsyncClient
+from veery._instance import default_home
+from veery.api.events.v1.events_pb2 import Event
+from veery.api.types.v1.types_pb2 import Entity, Item, Page, Tweet, User
+from veery_mesh import (
+    AlreadyExists,
+    DeadlineExceeded,
+    Error,
+    FailedPrecondition,
+    Internal,
+    InvalidArgument,
+    NotFound,
+    PermissionDenied,
+    ResourceExhausted,
+    Unauthenticated,
+    Unavailable,
+)
+
+__all__ = [
+    "AlreadyExists",
+    "AsyncClient",
+    "Client",
+    "DeadlineExceeded",
+    "Entity",
+    "Error",
+    "Event",
+    "FailedPrecondition",
+    "Internal",
+    "InvalidArgument",
+    "Item",
+    "NotFound",
+    "Page",
+    "PermissionDenied",
+    "ResourceExhausted",
+    "Tweet",
+    "Unauthenticated",
+    "Unavailable",
+    "User",
+    "default_home",
+]

@@ -1,0 +1,98 @@
+"""What every group of the client's methods shares: the channel, requests, walks and streams."""
+
+import os
+import time
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable
+from contextlib import aclosing
+from typing import Any, TypeVar, cast
+
+from google.protobuf.message import Message
+
+from veery._instance import locate
+from veery.api.fanout.v1.fanout_pb2_grpc import FanoutServiceStub
+from veery.api.gizmoduck.v1.gizmoduck_pb2_grpc import GizmoduckServiceStub
+from veery.api.home_mixer.v1.home_mixer_pb2_grpc import HomeMixerServiceStub
+from veery.api.socialgraph.v1.socialgraph_pb2_grpc import SocialGraphServiceStub
+from veery.api.tweetypie.v1.tweetypie_pb2_grpc import TweetypieServiceStub
+from veery_mesh import AsyncTransport, Channel, Error, InvalidArgument, RetryPolicy, Transport
+
+M = TypeVar("M", bound=Message)
+
+_RECONNECT_PAUSE = 0.25
+
+
+class Connection:
+    _transport_kind: Callable[[str, str], Transport] = AsyncTransport
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        timeout: float = 30.0,
+        coalesce: bool = True,
+    ) -> None:
+        """Calls `address`, else VEERY_ADDRESS, else the instance in VEERY_HOME.
+
+        `timeout` covers a call with all its retries. With `coalesce`, concurrent reads share RPCs.
+        """
+        self._transport = self._transport_kind(*locate(address, token))
+        self._timeout = timeout
+        self.address = self._transport.address
+        #: Takes any generated stub, which then has this client's token, deadline and retries.
+        self.channel = Channel(lambda _: self._transport, timeout=timeout, merge=coalesce)
+        self._gizmoduck = GizmoduckServiceStub(self.channel)
+        self._socialgraph = SocialGraphServiceStub(self.channel)
+        self._tweetypie = TweetypieServiceStub(self.channel)
+        self._home_mixer = HomeMixerServiceStub(self.channel)
+        self._fanout = FanoutServiceStub(self.channel)
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def _resuming(
+        self, open_at: Callable[[str], AsyncIterable[M]], token: str, token_of: Callable[[M], str]
+    ) -> AsyncGenerator[M, None]:
+        """Reads a stream, and reopens it from the last token whenever it breaks."""
+        failures, give_up_at = 0, 0.0
+        while True:
+            try:
+                async with aclosing(cast("AsyncGenerator[M, None]", open_at(token))) as responses:
+                    async for response in responses:
+                        failures, token = 0, token_of(response)
+                        yield response
+            except Error as error:
+                if not failures:
+                    give_up_at = time.monotonic() + self._timeout
+                failures += 1
+                if not RetryPolicy().allows(error, failures) or time.monotonic() > give_up_at:
+                    raise
+            await self._transport.sleep(_RECONNECT_PAUSE)
+
+
+def request(kind: type[M], /, **fields: Any) -> M:
+    """Builds a request, naming the field whose value no message can hold."""
+    try:
+        return kind(**fields)
+    except (TypeError, ValueError, AttributeError):
+        for name, value in fields.items():
+            try:
+                kind(**{name: value})
+            except (TypeError, ValueError, AttributeError) as error:
+                raise InvalidArgument(f"{name} cannot be sent: {error}", "BAD_FIELD") from None
+        raise
+
+
+def write(kind: type[M], request_id: str | None, /, **fields: Any) -> M:
+    """Builds a write's request, with the id that makes its retries safe."""
+    return request(kind, request_id=request_id or os.urandom(16).hex(), **fields)
+
+
+async def walk(read: Callable[[str], Awaitable[Any]], field: str) -> AsyncGenerator[Any, None]:
+    token = ""
+    while True:
+        page = await read(token)
+        for element in getattr(page, field):
+            yield element
+        if not (token := page.next_page_token):
+            return
