@@ -1,0 +1,141 @@
+"""The event log's SQL.
+
+A writer takes its offsets from its partition's counter row, which stays locked until it commits.
+So offsets have no gaps and become visible in order, which a sequence would not give.
+"""
+
+import heapq
+import secrets
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import accumulate
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from veery.api.events.v1.events_pb2 import Event, Events
+from veery_mesh import FailedPrecondition
+from veery_servers.events.position import Position
+from veery_servers.storage.database import Database, Queryable
+
+_RECORD_EVENTS = 1_000
+_READ_EVENTS = 5 * _RECORD_EVENTS
+_READ_SECONDS = 2.0
+
+_APPEND = """
+WITH taken AS (UPDATE log_heads SET head = head + $2 WHERE partition = $1 RETURNING head - $2 AS base)
+INSERT INTO log_records (partition, last_offset, size, imported, events)
+SELECT $1, base + r.upto, r.size, r.imported, r.events
+FROM taken, unnest($3::integer[], $4::integer[], $5::boolean[], $6::bytea[])
+    AS r (upto, size, imported, events)"""
+
+# One statement, so that heads and records come from one snapshot.
+_READ = """
+SELECT (SELECT epoch FROM log_state), h.partition, h.head, r.last_offset, r.size, r.appended_at, r.events
+FROM (SELECT partition, head, ($1::bigint[])[partition + 1] AS after FROM log_heads) h
+LEFT JOIN LATERAL (
+    SELECT last_offset, size, appended_at, CASE WHEN $3 OR NOT imported THEN events END AS events
+    FROM log_records
+    WHERE h.head > h.after AND partition = h.partition
+        AND last_offset > h.after AND last_offset <= h.after + $2
+    OFFSET 0
+) r ON true
+ORDER BY h.partition, r.last_offset"""
+
+_BOUNDS = """
+SELECT epoch, lease_ms, head, (
+    SELECT last_offset - size FROM log_records WHERE partition = h.partition ORDER BY last_offset LIMIT 1
+) AS oldest
+FROM log_state, log_heads h ORDER BY partition"""
+
+# A dump restored anywhere changes the first or last part; a promotion or point-in-time recovery,
+# the middle one.
+_ADOPT = """
+UPDATE log_state SET epoch = $1, lineage = actual
+FROM concat_ws(
+    ':',
+    (SELECT system_identifier FROM pg_control_system()),
+    left(pg_walfile_name(pg_current_wal_lsn()), 8),
+    'log_heads'::regclass::oid
+) actual
+WHERE lineage <> actual"""
+
+
+class PositionLost(FailedPrecondition):
+    """The log cannot be read from a position: it is of another epoch, or no longer kept."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"the token is too old to honour: {why}; start again without it", "TOKEN_EXPIRED")
+
+
+class Record(NamedTuple):
+    partition: int
+    # The offset before the first of `events`.
+    after: int
+    events: Sequence[Event]
+
+
+class Chunk(NamedTuple):
+    records: list[Record]
+    # After the last of `records`.
+    end: Position
+    heads: Position
+
+
+class Bounds(NamedTuple):
+    oldest: Position
+    heads: Position
+    lease: float
+
+
+async def append(transaction: Queryable, partition: int, events: Sequence[Event]) -> None:
+    """Comes last in its transaction, since it locks the partition."""
+    records = [events[at : at + _RECORD_EVENTS] for at in range(0, len(events), _RECORD_EVENTS)]
+    sizes = list(map(len, records))
+    imported = [all(event.imported for event in record) for record in records]
+    payloads = [Events(events=record).SerializeToString() for record in records]
+    await transaction.fetch(
+        _APPEND, partition, len(events), list(accumulate(sizes)), sizes, imported, payloads
+    )
+
+
+async def read(db: Database, start: Position, *, imports: bool = True) -> Chunk:
+    """Reads a bounded run of events from each partition, interleaved by their commit times."""
+    rows = await db.fetch(_READ, start.offsets, _READ_EVENTS, imports, timeout=_READ_SECONDS)
+    heads = Position(rows[0]["epoch"], tuple({row["partition"]: row["head"] for row in rows}.values()))
+    if not heads.covers(start):
+        raise PositionLost("the database has been restored or failed over since")
+    if heads == start:
+        return Chunk([], start, start)
+    offsets = list(start.offsets)
+    timed: dict[int, list[tuple[Any, Record]]] = defaultdict(list)
+    for _, partition, head, last_offset, size, appended_at, payload in rows:
+        after = offsets[partition]
+        if after == head:
+            continue
+        if last_offset is None or last_offset - size > after:
+            raise PositionLost("the event log no longer goes back that far")
+        offsets[partition] = last_offset
+        if payload is not None:
+            events = Events.FromString(payload).events[after - last_offset :]
+            timed[partition].append((appended_at, Record(partition, after, events)))
+    records = [record for _, record in heapq.merge(*timed.values(), key=itemgetter(0))]
+    return Chunk(records, Position(start.epoch, tuple(offsets)), heads)
+
+
+async def bounds(db: Database) -> Bounds:
+    rows = await db.fetch(_BOUNDS)
+    epoch, lease_ms = rows[0]["epoch"], rows[0]["lease_ms"]
+    oldest = tuple(row["head"] if row["oldest"] is None else row["oldest"] for row in rows)
+    return Bounds(
+        Position(epoch, oldest), Position(epoch, tuple(row["head"] for row in rows)), lease_ms / 1000
+    )
+
+
+async def adopt_lineage(connection: Queryable) -> None:
+    """Starts a new epoch if this is not the database that the current one was made for."""
+    await connection.fetch(_ADOPT, secrets.randbits(63))
+
+
+async def end_epoch(db: Database, epoch: int) -> None:
+    """For when the log is found to have gone back, as after its files are restored from a copy."""
+    await db.fetch("UPDATE log_state SET epoch = $2 WHERE epoch = $1", epoch, secrets.randbits(63))

@@ -1,0 +1,1 @@
+"""Checks on what callers send, which several servers share."""

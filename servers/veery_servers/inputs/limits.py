@@ -1,0 +1,38 @@
+"""Limits on the size of requests."""
+
+from collections.abc import Sized
+
+from veery_mesh import InvalidArgument
+
+MAX_PAGE_SIZE = 200
+MAX_IDS = 1_000
+MAX_BATCHED_READS = 100
+MAX_IMPORT_ROWS = 50_000
+
+
+def page_size(asked: int, default: int = 20) -> int:
+    if asked < 0:
+        raise InvalidArgument("page_size is negative", "BAD_FIELD")
+    return min(asked or default, MAX_PAGE_SIZE)
+
+
+def check_count(field: str, values: Sized, limit: int) -> None:
+    if len(values) > limit:
+        raise InvalidArgument(
+            f"{field} has {len(values):,} elements, over the limit of {limit:,}", "TOO_MANY"
+        )
+
+
+def check_string(field: str, value: str, limit: int) -> None:
+    if len(value) > limit:
+        raise InvalidArgument(f"{field} is longer than the limit of {limit:,} characters", "TOO_LONG")
+    if "\0" in value:
+        raise InvalidArgument(f"{field} contains a NUL", "BAD_FIELD")
+
+
+def check_columns(**columns: Sized) -> None:
+    """Checks the rows of an import."""
+    for field, values in columns.items():
+        check_count(field, values, MAX_IMPORT_ROWS)
+    if len(set(map(len, columns.values()))) > 1:
+        raise InvalidArgument(f"{', '.join(columns)} differ in length", "BAD_FIELD")

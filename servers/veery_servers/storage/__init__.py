@@ -1,0 +1,1 @@
+"""Postgres: the pool, the schema, rows by key, and ids."""

@@ -1,0 +1,66 @@
+"""Reads and writes many rows of a table by key, one statement at a time."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
+
+from veery_servers.storage.database import Queryable
+
+Row = TypeVar("Row")
+
+_SQL_TYPES = {int: "bigint", str: "text", bool: "boolean", bytes: "bytea"}
+
+
+class Table(Generic[Row]):
+    """`row` is a dataclass whose first `key_size` fields are the primary key.
+
+    A key is the value of that field or, where there are several, a tuple of them.
+    """
+
+    def __init__(self, name: str, row: type[Row], *, key_size: int = 1) -> None:
+        columns: dict[str, Any] = {field.name: field.type for field in fields(row)}  # type: ignore[arg-type]
+        names = list(columns)
+        keys, rest = names[:key_size], names[key_size:]
+
+        def unnest(of: list[str]) -> str:
+            arrays = (f"${at}::{_SQL_TYPES[columns[column]]}[]" for at, column in enumerate(of, 1))
+            return f"SELECT * FROM unnest({', '.join(arrays)})"
+
+        key, every = ", ".join(keys), ", ".join(names)
+        wanted = f"{key} = ANY($1)" if key_size == 1 else f"({key}) IN ({unnest(keys)})"
+        self.row: Callable[..., Row] = row
+        self.key_of: Callable[[Row], Any] = attrgetter(*keys)
+        self._columns = [attrgetter(column) for column in names]
+        self._single_key = key_size == 1
+        self._select = f"SELECT {every} FROM {name} WHERE {wanted}"
+        # Locking in key order keeps transactions from deadlocking.
+        self._lock = f"{self._select} ORDER BY {key} FOR UPDATE"
+        self._delete = f"DELETE FROM {name} WHERE {wanted}"
+        self._insert = f"INSERT INTO {name} ({every}) {unnest(names)}"
+        assignments = ", ".join(f"{column} = excluded.{column}" for column in rest)
+        self._update = f"{self._insert} ON CONFLICT ({key}) DO UPDATE SET {assignments}"
+
+    async def select(self, db: Queryable, keys: Collection[Any], *, lock: bool = False) -> list[Row]:
+        if not keys:
+            return []
+        found = await db.fetch(self._lock if lock else self._select, *self._key_arrays(keys))
+        return [self.row(*record) for record in found]
+
+    async def insert(self, db: Queryable, rows: Sequence[Row]) -> None:
+        if rows:
+            await db.fetch(self._insert, *self._row_arrays(rows))
+
+    async def update(self, db: Queryable, rows: Sequence[Row]) -> None:
+        if rows:
+            await db.fetch(self._update, *self._row_arrays(rows))
+
+    async def delete(self, db: Queryable, keys: Collection[Any]) -> None:
+        if keys:
+            await db.fetch(self._delete, *self._key_arrays(keys))
+
+    def _key_arrays(self, keys: Collection[Any]) -> list[Any]:
+        return [list(keys)] if self._single_key else list(zip(*keys, strict=True))
+
+    def _row_arrays(self, rows: Sequence[Row]) -> list[Any]:
+        return [list(map(column, rows)) for column in self._columns]
