@@ -1,0 +1,96 @@
+"""A process's caches of other servers' data, and the events that invalidate each.
+
+The servers in a process share them. Each is filled by its data's owner, straight from Postgres.
+"""
+
+import asyncio
+
+from veery.api.events.v1 import events_pb2 as events
+from veery.api.gizmoduck.v1.gizmoduck_pb2 import LoadUsersRequest, StoredUser
+from veery.api.socialgraph.v1.socialgraph_pb2 import LoadCountsRequest, LoadRelationsRequest
+from veery.api.tweetypie.v1.tweetypie_pb2 import LoadEngagementsRequest, LoadTweetsRequest
+from veery_mesh import FailedPrecondition, NotFound
+from veery_servers.events.cache import LeasedCache
+from veery_servers.events.follower import Follower
+from veery_servers.hydration.records import NO_TWEET, TweetRecord, UserRecord
+from veery_servers.hydration.viewer import Flags, Relations, engagement_bits
+from veery_servers.peers import Peers
+from veery_servers.settings import Settings
+
+
+def no_such_user(field: str, user_id: int) -> NotFound:
+    return NotFound(f"{field}: there is no user {user_id}", "USER_NOT_FOUND")
+
+
+class Caches:
+    def __init__(self, follower: Follower, peers: Peers, settings: Settings) -> None:
+        self._follower = follower
+        self._peers = peers
+        room = settings.cache_bytes
+        self.tweets = tweets = LeasedCache(follower, self._load_tweets, capacity=room(0.35))
+        self.users = users = LeasedCache(follower, self._load_users, capacity=room(0.15))
+        self.relations = LeasedCache(follower, self._load_relations, capacity=room(0.25), fill_size=64)
+        self.engagements = LeasedCache(follower, self._load_engagements, capacity=room(0.05))
+
+        on = follower.on_event
+        on(
+            lambda e: users.invalidate(e.user_id, e.version),
+            events.KIND_USER_CREATED,
+            events.KIND_USER_UPDATED,
+        )
+        on(lambda e: users.invalidate(e.user_id, e.version, 1), events.KIND_FOLLOWERS_CHANGED)
+        on(lambda e: users.invalidate(e.user_id, e.version, 2), events.KIND_RELATIONS_CHANGED)
+        on(lambda e: self.relations.invalidate(e.user_id, e.version), events.KIND_RELATIONS_CHANGED)
+        # Someone may have asked for the id before it was taken.
+        on(lambda e: tweets.invalidate(e.tweet_id, 1), events.KIND_TWEET_POSTED)
+        on(
+            lambda e: tweets.invalidate(e.tweet_id, e.version),
+            events.KIND_TWEET_EDITED,
+            events.KIND_TWEET_DELETED,
+            events.KIND_TWEET_UNDELETED,
+            events.KIND_TWEET_PURGED,
+        )
+        on(lambda e: tweets.invalidate(e.tweet_id, e.version, 1), events.KIND_TWEET_COUNTS_CHANGED)
+        on(
+            lambda e: self.engagements.invalidate(e.user_id, e.version),
+            events.KIND_LIKED,
+            events.KIND_UNLIKED,
+            events.KIND_RETWEETED,
+            events.KIND_UNRETWEETED,
+        )
+
+    async def user(self, field: str, user_id: int) -> UserRecord:
+        """The current state of the account that a request's `field` names."""
+        await self._follower.confirm()
+        user = await self.users.get(user_id)
+        if not user.id:
+            raise no_such_user(field, user_id)
+        return user
+
+    async def active_user(self, field: str, user_id: int) -> UserRecord:
+        user = await self.user(field, user_id)
+        if user.suspended:
+            raise FailedPrecondition(f"{field}: user {user_id} is suspended", "USER_SUSPENDED")
+        return user
+
+    async def _load_tweets(self, ids: list[int]) -> list[TweetRecord]:
+        response = await self._peers.tweetypie.LoadTweets(LoadTweetsRequest(ids=ids))
+        found = {record.id: record for record in map(TweetRecord, response.tweets)}
+        return [found.get(tweet_id, NO_TWEET) for tweet_id in ids]
+
+    async def _load_users(self, ids: list[int]) -> list[UserRecord]:
+        users, counts = await asyncio.gather(
+            self._peers.gizmoduck.LoadUsers(LoadUsersRequest(ids=ids)),
+            self._peers.socialgraph.LoadCounts(LoadCountsRequest(user_ids=ids)),
+        )
+        found = {stored.user.id: stored for stored in users.users}
+        pairs = zip(ids, counts.counts, strict=True)
+        return [UserRecord(found.get(user_id) or StoredUser(), its_counts) for user_id, its_counts in pairs]
+
+    async def _load_relations(self, ids: list[int]) -> list[Relations]:
+        response = await self._peers.socialgraph.LoadRelations(LoadRelationsRequest(user_ids=ids))
+        return list(map(Relations, ids, response.relations))
+
+    async def _load_engagements(self, ids: list[int]) -> list[Flags]:
+        response = await self._peers.tweetypie.LoadEngagements(LoadEngagementsRequest(user_ids=ids))
+        return [Flags(each.version, engagement_bits(each), each.floor) for each in response.engagements]

@@ -1,0 +1,116 @@
+"""Gathers, for many viewers at once, all that visibility and rendering need of some entries."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from itertools import chain, islice
+
+from veery.api.socialgraph.v1.socialgraph_pb2 import LoadRestrictionsRequest
+from veery.api.tweetypie.v1.tweetypie_pb2 import LoadEngagementsOfRequest
+from veery_mesh import NotFound
+from veery_servers.events.follower import Follower
+from veery_servers.hydration import visibility
+from veery_servers.hydration.caches import Caches
+from veery_servers.hydration.candidate import MISSING, Candidate
+from veery_servers.hydration.records import TweetRecord, UserRecord
+from veery_servers.hydration.viewer import Flags, Viewer, engagement_bits, restriction_bits
+from veery_servers.peers import Peers
+
+
+class Hydrator:
+    def __init__(self, follower: Follower, caches: Caches, peers: Peers) -> None:
+        self._follower = follower
+        self._caches = caches
+        self._peers = peers
+
+    async def hydrate(
+        self, viewer_ids: Sequence[int], id_lists: Sequence[Sequence[int]]
+    ) -> list[tuple[Viewer, list[Candidate]]]:
+        """Gives each viewer a candidate for each of their ids. The caller has confirmed its lease."""
+        entries = await self._caches.tweets.get_many(list(chain.from_iterable(id_lists)))
+        linked = await self._linked_tweets(entries)
+        # Who may see a tweet is read after the tweet. Otherwise one posted just after a block,
+        # during this call, could be judged by the relations from before the block.
+        await self._follower.confirm_or_degrade()
+        candidates = await self._with_authors(entries)
+        if linked:
+            _link(candidates, {each.entry.id: each for each in await self._with_authors(linked)})
+        relations = await self._caches.relations.get_many(viewer_ids)
+        engagements = await self._caches.engagements.get_many(viewer_ids)
+
+        hydrated = []
+        lookups: list[Awaitable[None]] = []
+        remaining = iter(candidates)
+        for viewer_id, ids, related, engaged in zip(
+            viewer_ids, id_lists, relations, engagements, strict=True
+        ):
+            viewer, own = Viewer(viewer_id, related, engaged), list(islice(remaining, len(ids)))
+            hydrated.append((viewer, own))
+            if related.restrictions.floor:
+                lookups.append(self._look_up_restrictions(viewer, _accounts_in(own)))
+            if engaged.floor:
+                lookups.append(self._look_up_engagements(viewer, engaged, {each.tweet.id for each in own}))
+        if lookups:
+            await asyncio.gather(*lookups)
+        return hydrated
+
+    async def visible(self, viewer_id: int, field: str, tweet_id: int) -> Candidate:
+        """The entry that a request's `field` names. One that the viewer cannot see does not exist."""
+        ((viewer, (candidate,)),) = await self.hydrate([viewer_id], [[tweet_id]])
+        if visibility.unseen(viewer, candidate):
+            raise no_such_tweet(field, tweet_id)
+        return candidate
+
+    async def can_see_account(self, viewer_id: int, account: UserRecord) -> bool:
+        relations = await self._caches.relations.get(viewer_id)
+        viewer = Viewer(viewer_id, relations, await self._caches.engagements.get(viewer_id))
+        if relations.restrictions.floor:
+            await self._look_up_restrictions(viewer, {account.id})
+        return not visibility.account_unseen(viewer, account)
+
+    async def _linked_tweets(self, entries: list[TweetRecord]) -> list[TweetRecord]:
+        """The originals of the retweets, and what those and the other entries quote."""
+        tweets = self._caches.tweets
+        linking = [entry for entry in entries if entry.retweet_of_id or entry.quoted_id]
+        originals = await tweets.get_many([entry.retweet_of_id for entry in linking if entry.retweet_of_id])
+        quoted = await tweets.get_many([tweet.quoted_id for tweet in linking + originals if tweet.quoted_id])
+        return originals + quoted
+
+    async def _with_authors(self, tweets: list[TweetRecord]) -> list[Candidate]:
+        return list(map(Candidate, tweets, await self._caches.users.get_many([t.author_id for t in tweets])))
+
+    async def _look_up_restrictions(self, viewer: Viewer, account_ids: set[int]) -> None:
+        flags = viewer.relations.restrictions
+        viewer.restrictions, unknown = flags.recall(account_ids)
+        if unknown:
+            request = LoadRestrictionsRequest(user_id=viewer.id, other_user_ids=unknown)
+            bits = restriction_bits((await self._peers.socialgraph.LoadRestrictions(request)).restrictions)
+            flags.remember(unknown, bits)
+            viewer.restrictions.update(bits)
+
+    async def _look_up_engagements(self, viewer: Viewer, flags: Flags, tweet_ids: set[int]) -> None:
+        viewer.engagements, unknown = flags.recall(tweet_ids)
+        if unknown:
+            request = LoadEngagementsOfRequest(user_id=viewer.id, tweet_ids=unknown)
+            bits = engagement_bits((await self._peers.tweetypie.LoadEngagementsOf(request)).engagements)
+            flags.remember(unknown, bits)
+            viewer.engagements.update(bits)
+
+
+def no_such_tweet(field: str, tweet_id: int) -> NotFound:
+    return NotFound(f"{field}: there is no tweet {tweet_id} that this user can see", "TWEET_NOT_FOUND")
+
+
+def _link(candidates: list[Candidate], linked: dict[int, Candidate]) -> None:
+    for candidate in candidates:
+        if original_id := candidate.entry.retweet_of_id:
+            original = linked.get(original_id, MISSING)
+            candidate.tweet, candidate.author = original.tweet, original.author
+        if quoted_id := candidate.tweet.quoted_id:
+            candidate.quoted = linked.get(quoted_id, MISSING)
+
+
+def _accounts_in(candidates: list[Candidate]) -> set[int]:
+    accounts = {each.poster.id for each in candidates}
+    for each in candidates:
+        accounts.update((each.tweet.author_id, each.tweet.quoted_author_id, each.tweet.reply_to_author_id))
+    return accounts - {0}

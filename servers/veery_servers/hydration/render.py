@@ -1,0 +1,61 @@
+"""Makes items by joining cached pieces, which costs a fraction of building their messages.
+
+Parsing joined fields merges them, and of two values for one scalar the later wins.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from veery.api.types.v1.types_pb2 import Item, Page, Tweet
+from veery_servers.hydration import visibility
+from veery_servers.hydration.candidate import Candidate
+from veery_servers.hydration.viewer import LIKED, RETWEETED, Viewer
+
+
+def _tag(field_number: int) -> bytes:
+    return bytes([field_number << 3 | 2])
+
+
+_RETWEET = _tag(Item.RETWEET_FIELD_NUMBER)
+_RETWEETER = _tag(Item.RETWEETER_FIELD_NUMBER)
+_QUOTED = _tag(Item.QUOTED_FIELD_NUMBER)
+_QUOTED_AUTHOR = _tag(Item.QUOTED_AUTHOR_FIELD_NUMBER)
+# protobuf never writes a zero, so the `quoted_id` that overrides the real one is written by hand.
+_QUOTE_UNAVAILABLE = (
+    _tag(Item.TWEET_FIELD_NUMBER)
+    + bytes([2, Tweet.QUOTED_ID_FIELD_NUMBER << 3, 0])
+    + Item(quote_unavailable=True).SerializeToString()
+)
+_ENGAGEMENTS = [
+    Item(liked=bool(bits & LIKED), retweeted=bool(bits & RETWEETED)).SerializeToString() for bits in range(4)
+]
+
+
+def item(viewer: Viewer, candidate: Candidate) -> bytes:
+    """A serialised `Item`, of a candidate that the viewer can see."""
+    entry, tweet = candidate.entry, candidate.tweet
+    joined = entry.id_piece + tweet.piece + candidate.author.piece
+    if entry is not tweet:
+        joined += _RETWEET + entry.piece[1:] + _RETWEETER + candidate.poster.piece[1:]
+    if quoted := candidate.quoted:
+        if visibility.unseen(viewer, quoted):
+            joined += _QUOTE_UNAVAILABLE
+        else:
+            joined += _QUOTED + quoted.tweet.piece[1:] + _QUOTED_AUTHOR + quoted.author.piece[1:]
+    if viewer.engagements:
+        joined += _ENGAGEMENTS[viewer.engagements.get(tweet.id, 0)]
+    return joined
+
+
+def repeated(items: Iterable[bytes]) -> bytes:
+    """The `items` field of a `Page`, or of any message that numbers it the same."""
+    return b"".join([_heading(len(each)) + each for each in items])
+
+
+@lru_cache(maxsize=16_384)
+def _heading(size: int) -> bytes:
+    heading = bytearray(_tag(Page.ITEMS_FIELD_NUMBER))
+    while size > 0x7F:
+        heading.append(size & 0x7F | 0x80)
+        size >>= 7
+    return bytes([*heading, size])

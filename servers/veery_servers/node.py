@@ -1,0 +1,28 @@
+"""What the servers in one process share."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from veery_servers.checkpoints.store import CheckpointStore
+from veery_servers.events.follower import Follower
+from veery_servers.hydration.caches import Caches
+from veery_servers.hydration.hydrator import Hydrator
+from veery_servers.peers import Peers
+from veery_servers.settings import Settings
+from veery_servers.storage.database import Database
+from veery_servers.storage.snowflake import Minter
+
+
+@dataclass(frozen=True)
+class Node:
+    settings: Settings
+    db: Database
+    minter: Minter
+    follower: Follower
+    checkpoints: CheckpointStore
+    peers: Peers
+    caches: Caches
+    hydrator: Hydrator
+    # Runs a task for as long as the process does.
+    keep_running: Callable[[Coroutine[Any, Any, None]], None]
