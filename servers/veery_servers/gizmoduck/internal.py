@@ -1,0 +1,41 @@
+"""Gizmoduck's internal RPCs."""
+
+from veery.api.gizmoduck.v1 import gizmoduck_pb2 as pb
+from veery.api.types.v1.types_pb2 import ImportReport
+from veery_servers.events.writer import Writer
+from veery_servers.gizmoduck import tables
+from veery_servers.gizmoduck.draft import UserChange, made_up_handles
+from veery_servers.inputs import limits
+from veery_servers.inputs.imports import report_on
+from veery_servers.storage.database import Database
+
+_KNOWN = "SELECT array_agg(id) FROM users WHERE id = ANY($1)"
+
+
+class GizmoduckInternal:
+    descriptor = pb.DESCRIPTOR.services_by_name["GizmoduckInternalService"]
+
+    def __init__(self, db: Database, writer: Writer[UserChange]) -> None:
+        self._db = db
+        self._writer = writer
+
+    async def load_users(self, request: pb.LoadUsersRequest) -> pb.LoadUsersResponse:
+        rows = await tables.USERS.select(self._db, request.ids)
+        return pb.LoadUsersResponse(users=[pb.StoredUser(user=r.message(), version=r.version) for r in rows])
+
+    async def resolve_handles(self, request: pb.ResolveHandlesRequest) -> pb.ResolveHandlesResponse:
+        named = await tables.resolve(self._db, map(tables.handle_name, request.handles))
+        return pb.ResolveHandlesResponse(ids={name[1:]: user_id for name, user_id in named.items()})
+
+    async def find_unknown_users(self, request: pb.FindUnknownUsersRequest) -> pb.FindUnknownUsersResponse:
+        ids = set(request.ids)
+        ((known,),) = await self._db.fetch(_KNOWN, list(ids))
+        return pb.FindUnknownUsersResponse(ids=ids.difference(known or ()))
+
+    async def import_users(self, request: pb.ImportUsersRequest) -> pb.ImportUsersResponse:
+        limits.check_columns(ids=request.ids, handles=request.handles)
+        rows = list(zip(request.ids, request.handles, strict=True))
+        handles = (each for key, handle in rows for each in ([handle] if handle else made_up_handles(key)))
+        names = list(map(tables.handle_name, handles))
+        change = UserChange(lambda draft: report_on(rows, draft.add_imported), request.ids, names)
+        return pb.ImportUsersResponse(report=ImportReport.FromString(await self._writer.write_bulk(change)))

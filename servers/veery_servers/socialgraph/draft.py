@@ -1,0 +1,200 @@
+"""The rules of the graph, as changes to the rows that a transaction has locked.
+
+A change locks the nodes of both accounts, so changes to one pair never interleave. It decides by
+the edges that the actor holds; the rows at the other end only mirror them.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+from veery.api.events.v1 import events_pb2 as events
+from veery.api.events.v1.events_pb2 import Event
+from veery_mesh import FailedPrecondition, InvalidArgument, NotFound
+from veery_servers.socialgraph import tables
+from veery_servers.socialgraph.tables import BLOCKING, FOLLOWING, MUTING, REQUESTING, RETWEETS_OFF, EdgeKey
+from veery_servers.storage.database import Queryable
+from veery_servers.storage.rows import Rows
+
+MAX_MUTED_WORDS = 200
+
+_MIRRORS: dict[int, int] = {
+    FOLLOWING: tables.FOLLOWED_BY,
+    REQUESTING: tables.REQUESTED_BY,
+    BLOCKING: tables.BLOCKED_BY,
+}
+# The events of removing an edge, and of adding one.
+_EVENTS: dict[int, tuple[events.Kind.ValueType, events.Kind.ValueType]] = {
+    FOLLOWING: (events.KIND_UNFOLLOWED, events.KIND_FOLLOWED),
+    REQUESTING: (events.KIND_FOLLOW_REQUEST_ENDED, events.KIND_FOLLOW_REQUESTED),
+    BLOCKING: (events.KIND_UNBLOCKED, events.KIND_BLOCKED),
+    MUTING: (events.KIND_UNMUTED, events.KIND_MUTED),
+    RETWEETS_OFF: (events.KIND_RETWEETS_TURNED_ON, events.KIND_RETWEETS_TURNED_OFF),
+}
+
+
+@dataclass(frozen=True)
+class GraphChange:
+    apply: Callable[["GraphDraft"], bytes | None]
+    # Actor and other account. They are the same for a change to one account.
+    pairs: Collection[tuple[int, int]]
+    words: Collection[tuple[int, str]] = ()
+    # It only adds follows, and has no event for each.
+    imported: bool = False
+
+
+class GraphDraft:
+    def __init__(self, follow_limit: int, transaction: Queryable, imported: bool) -> None:
+        self._follow_limit = follow_limit
+        self._imported = imported
+        self._nodes = Rows(transaction, tables.NODES)
+        self._edges = Rows(transaction, tables.EDGES)
+        self._words = Rows(transaction, tables.WORDS)
+        self._relations_changed: dict[int, tables.NodeRow] = {}
+        self._followers_changed: dict[int, tables.NodeRow] = {}
+        self._events: list[Event] = []
+
+    @staticmethod
+    async def load(follow_limit: int, transaction: Queryable, changes: list[GraphChange]) -> "GraphDraft":
+        draft = GraphDraft(follow_limit, transaction, any(change.imported for change in changes))
+        pairs = {pair for change in changes for pair in change.pairs}
+        nodes = await draft._nodes.load({user for pair in pairs for user in pair}, lock=True)
+        await draft._edges.load(sorted(_possible_edges(pairs, nodes, draft._imported)))
+        await draft._words.load({key for change in changes for key in change.words})
+        return draft
+
+    async def save(self) -> list[Event]:
+        await self._nodes.save()
+        await self._edges.save()
+        await self._words.save()
+        for node in self._relations_changed.values():
+            self._tell(events.KIND_RELATIONS_CHANGED, node.id, node.relations_version)
+        for node in self._followers_changed.values():
+            self._tell(events.KIND_FOLLOWERS_CHANGED, node.id, node.followers_version)
+        return self._events
+
+    def has(self, user: int, relation: int, other: int) -> bool:
+        return (user, relation, other) in self._edges
+
+    def follow(self, user: int, other: int, protected_at: int = 0) -> bool:
+        """Tells whether anything changed. `protected_at` is the version of `other`, if it is protected."""
+        edges = self._edges
+        if user == other:
+            raise InvalidArgument(f"user {user} cannot follow themselves", "SELF_RELATION")
+        if (user, FOLLOWING, other) in edges:
+            return False
+        if (user, REQUESTING, other) in edges:
+            if not protected_at:
+                self.approve(other, user)
+            return not protected_at
+        if (user, BLOCKING, other) in edges or (other, BLOCKING, user) in edges:
+            raise FailedPrecondition(f"there is a block between users {user} and {other}", "BLOCKED")
+        node = self._nodes.get(user)
+        if node and node.following + node.requesting >= self._follow_limit:
+            message = f"user {user} already follows the limit of {self._follow_limit:,} accounts"
+            raise FailedPrecondition(message, "FOLLOW_LIMIT")
+        self._change(user, REQUESTING if protected_at else FOLLOWING, other, 1, protected_at)
+        return True
+
+    def unfollow(self, user: int, other: int) -> None:
+        self.set(user, FOLLOWING, other, False)
+        self.set(user, REQUESTING, other, False)
+
+    def approve(self, user: int, follower: int) -> None:
+        if not self.has(follower, REQUESTING, user) and not self.has(follower, FOLLOWING, user):
+            raise NotFound(f"user {follower} has not asked to follow user {user}", "REQUEST_NOT_FOUND")
+        self.set(follower, REQUESTING, user, False)
+        self.set(follower, FOLLOWING, user, True)
+
+    def approve_if_older(self, user: int, follower: int, public_at: int) -> None:
+        """A request made after the account turned protected again must go on waiting."""
+        request = self._edges.get((follower, REQUESTING, user))
+        if request and request.version < public_at:
+            self.approve(user, follower)
+
+    def block(self, user: int, other: int) -> None:
+        self.unfollow(user, other)
+        self.unfollow(other, user)
+        self.set(user, BLOCKING, other, True)
+
+    def set(self, user: int, relation: int, other: int, present: bool) -> None:
+        if self.has(user, relation, other) != present:
+            self._change(user, relation, other, 1 if present else -1)
+
+    def set_word(self, user: int, word: str, muted: bool) -> None:
+        if ((user, word) in self._words) == muted:
+            return
+        if not muted:
+            self._words.remove((user, word))
+        elif (node := self._nodes.get(user)) and node.muted_words >= MAX_MUTED_WORDS:
+            raise FailedPrecondition(
+                f"user {user} has muted the limit of {MAX_MUTED_WORDS} words", "WORD_LIMIT"
+            )
+        else:
+            self._words.add(tables.WordRow(user, word))
+        self._change_relations(user).muted_words += 1 if muted else -1
+
+    def mark_pulled(self, author: int) -> None:
+        if not ((node := self._nodes.get(author)) and node.pulled):
+            self._nodes.edit(author).pulled = True
+            self._tell(events.KIND_AUTHOR_PULLED, author, 0)
+
+    def _change(self, user: int, relation: int, other: int, step: int, version: int = 0) -> None:
+        """Adds an edge if `step` is 1, and removes it if it is -1."""
+        node = self._change_relations(user)
+        if relation == FOLLOWING:
+            version = node.relations_version
+            node.following += step
+            self._change_followers(other).followers += step
+        elif relation == REQUESTING:
+            node.requesting += step
+        elif relation == BLOCKING:
+            node.blocking += step
+            self._change_relations(other)
+        mirror = _MIRRORS.get(relation)
+        if step > 0:
+            self._edges.add(tables.EdgeRow(user, relation, other, version))
+            if mirror:
+                self._edges.add(tables.EdgeRow(other, mirror, user, version))
+        else:
+            self._edges.remove((user, relation, other))
+            if mirror:
+                self._edges.remove((other, mirror, user))
+        if not self._imported:
+            self._tell(_EVENTS[relation][step > 0], user, node.relations_version, other)
+
+    def _change_relations(self, user: int) -> tables.NodeRow:
+        if not (node := self._relations_changed.get(user)):
+            node = self._relations_changed[user] = self._nodes.edit(user)
+            node.relations_version += 1
+        return node
+
+    def _change_followers(self, user: int) -> tables.NodeRow:
+        if not (node := self._followers_changed.get(user)):
+            node = self._followers_changed[user] = self._nodes.edit(user)
+            node.followers_version += 1
+        return node
+
+    def _tell(self, kind: events.Kind.ValueType, user: int, version: int, other: int = 0) -> None:
+        self._events.append(
+            Event(kind=kind, user_id=user, other_user_id=other, version=version, imported=self._imported)
+        )
+
+
+def _possible_edges(
+    pairs: Iterable[tuple[int, int]], nodes: list[tables.NodeRow], only_following: bool
+) -> set[EdgeKey]:
+    """The edges that the rules may ask about, less those that the nodes' counts rule out."""
+    pairs = list(pairs)
+    both_ways = pairs + [(other, user) for user, other in pairs]
+    followed = pairs if only_following else both_ways
+    keys: set[EdgeKey] = set()
+    for relation, among, holders in (
+        (FOLLOWING, followed, {node.id for node in nodes if node.following}),
+        (REQUESTING, followed, {node.id for node in nodes if node.requesting}),
+        (BLOCKING, both_ways, {node.id for node in nodes if node.blocking}),
+    ):
+        if holders:
+            keys.update((user, relation, other) for user, other in among if user in holders)
+    if not only_following:
+        keys.update((user, relation, other) for user, other in pairs for relation in (MUTING, RETWEETS_OFF))
+    return keys

@@ -1,0 +1,97 @@
+"""SocialGraph's internal RPCs."""
+
+from veery.api.gizmoduck.v1.gizmoduck_pb2 import FindUnknownUsersRequest
+from veery.api.socialgraph.v1 import socialgraph_pb2 as pb
+from veery.api.types.v1.types_pb2 import ImportReport
+from veery_servers.events.writer import Writer
+from veery_servers.hydration.caches import no_such_user
+from veery_servers.inputs import limits
+from veery_servers.inputs.imports import report_on
+from veery_servers.node import Node
+from veery_servers.socialgraph import queries
+from veery_servers.socialgraph.draft import GraphChange, GraphDraft
+from veery_servers.socialgraph.tables import NODES, REQUESTED_BY, NodeRow
+
+_APPROVED_AT_ONCE = 1_000
+
+
+class SocialGraphInternal:
+    descriptor = pb.DESCRIPTOR.services_by_name["SocialGraphInternalService"]
+
+    def __init__(self, node: Node, writer: Writer[GraphChange]) -> None:
+        self._node = node
+        self._db = node.db
+        self._writer = writer
+
+    async def load_relations(self, request: pb.LoadRelationsRequest) -> pb.LoadRelationsResponse:
+        return pb.LoadRelationsResponse(relations=await queries.relations(self._db, list(request.user_ids)))
+
+    async def load_restrictions(self, request: pb.LoadRestrictionsRequest) -> pb.LoadRestrictionsResponse:
+        found = await queries.restrictions(self._db, request.user_id, list(request.other_user_ids))
+        return pb.LoadRestrictionsResponse(restrictions=found)
+
+    async def load_counts(self, request: pb.LoadCountsRequest) -> pb.LoadCountsResponse:
+        found = {node.id: node for node in await NODES.select(self._db, request.user_ids)}
+        response = pb.LoadCountsResponse()
+        for user_id in request.user_ids:
+            node = found.get(user_id) or NodeRow(user_id)
+            response.counts.add(
+                followers=node.followers,
+                following=node.following,
+                followers_version=node.followers_version,
+                relations_version=node.relations_version,
+            )
+        return response
+
+    async def load_audiences(self, request: pb.LoadAudiencesRequest) -> pb.LoadAudiencesResponse:
+        found = await queries.audiences(self._db, list(request.author_ids), request.fanout_limit)
+        return pb.LoadAudiencesResponse(audiences=found)
+
+    async def list_pulled(self, request: pb.ListPulledRequest) -> pb.ListPulledResponse:
+        return pb.ListPulledResponse(
+            author_ids=await queries.pulled(self._db, request.after_id, request.limit)
+        )
+
+    async def mark_pulled(self, request: pb.MarkPulledRequest) -> pb.MarkPulledResponse:
+        def apply(draft: GraphDraft) -> None:
+            for author in request.author_ids:
+                draft.mark_pulled(author)
+
+        await self._writer.write_bulk(GraphChange(apply, [(author, author) for author in request.author_ids]))
+        return pb.MarkPulledResponse()
+
+    async def settle_requests(self, request: pb.SettleRequestsRequest) -> pb.SettleRequestsResponse:
+        user = await self._node.caches.user("user_id", request.user_id)
+        waiting = [0]
+        while not user.protected and (
+            waiting := await queries.related(self._db, user.id, REQUESTED_BY, waiting[-1], _APPROVED_AT_ONCE)
+        ):
+            await self._writer.write_bulk(_approving(user.id, waiting, user.versions[0]))
+        return pb.SettleRequestsResponse()
+
+    async def import_follows(self, request: pb.ImportFollowsRequest) -> pb.ImportFollowsResponse:
+        limits.check_columns(followers=request.followers, followees=request.followees)
+        pairs = list(zip(request.followers, request.followees, strict=True))
+        asked = FindUnknownUsersRequest(ids={*request.followers, *request.followees})
+        unknown = set((await self._node.peers.gizmoduck.FindUnknownUsers(asked)).ids)
+
+        def apply(draft: GraphDraft) -> bytes:
+            def add(follower: int, followee: int) -> bool:
+                if follower in unknown:
+                    raise no_such_user("follower", follower)
+                if followee in unknown:
+                    raise no_such_user("followee", followee)
+                return draft.follow(follower, followee)
+
+            return report_on(pairs, add)
+
+        report = await self._writer.write_bulk(GraphChange(apply, pairs, imported=True))
+        return pb.ImportFollowsResponse(report=ImportReport.FromString(report))
+
+
+def _approving(user_id: int, followers: list[int], public_at: int) -> GraphChange:
+    def apply(draft: GraphDraft) -> None:
+        for follower in followers:
+            draft.approve_if_older(user_id, follower, public_at)
+
+    return GraphChange(apply, [(user_id, follower) for follower in followers])

@@ -1,0 +1,15 @@
+"""Tweetypie keeps tweets, likes and retweets."""
+
+from functools import partial
+
+from veery_mesh import Servicer
+from veery_servers.events.writer import Writer
+from veery_servers.node import Node
+from veery_servers.tweetypie.draft import TweetDraft
+from veery_servers.tweetypie.internal import TweetypieInternal
+from veery_servers.tweetypie.service import Tweetypie
+
+
+def start(node: Node) -> list[Servicer]:
+    writer = Writer(node.db, node.follower, partial(TweetDraft.load, node.minter))
+    return [Tweetypie(node, writer), TweetypieInternal(node, writer)]

@@ -1,0 +1,51 @@
+"""Tweetypie's internal RPCs."""
+
+from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
+from veery.api.types.v1.types_pb2 import ImportReport
+from veery_servers.events.writer import Writer
+from veery_servers.node import Node
+from veery_servers.tweetypie import imports, queries
+from veery_servers.tweetypie.draft import TweetChange
+
+
+class TweetypieInternal:
+    descriptor = pb.DESCRIPTOR.services_by_name["TweetypieInternalService"]
+
+    def __init__(self, node: Node, writer: Writer[TweetChange]) -> None:
+        self._node = node
+        self._db = node.db
+        self._writer = writer
+
+    async def load_tweets(self, request: pb.LoadTweetsRequest) -> pb.LoadTweetsResponse:
+        return pb.LoadTweetsResponse(tweets=await queries.tweets(self._db, list(request.ids)))
+
+    async def load_engagements(self, request: pb.LoadEngagementsRequest) -> pb.LoadEngagementsResponse:
+        found = await queries.newest_engagements(self._db, list(request.user_ids))
+        return pb.LoadEngagementsResponse(engagements=found)
+
+    async def load_engagements_of(self, request: pb.LoadEngagementsOfRequest) -> pb.LoadEngagementsOfResponse:
+        found = await queries.engagements_of(self._db, request.user_id, request.tweet_ids)
+        return pb.LoadEngagementsOfResponse(engagements=found)
+
+    async def load_recent_entries(self, request: pb.LoadRecentEntriesRequest) -> pb.LoadRecentEntriesResponse:
+        found = await queries.recent_entries(self._db, list(request.author_ids), request.limit)
+        return pb.LoadRecentEntriesResponse(entries=found)
+
+    async def list_entries(self, request: pb.ListEntriesRequest) -> pb.ListEntriesResponse:
+        return await queries.entries(self._db, list(request.author_ids), request.before_id, request.limit)
+
+    async def list_mentions(self, request: pb.ListMentionsRequest) -> pb.ListMentionsResponse:
+        ids = await queries.mentions(self._db, request.user_id, request.before_id, request.limit)
+        return pb.ListMentionsResponse(ids=ids)
+
+    async def list_conversation(self, request: pb.ListConversationRequest) -> pb.ListConversationResponse:
+        ids = await queries.replies(self._db, request.conversation_id, request.after_id, request.limit)
+        return pb.ListConversationResponse(ids=ids)
+
+    async def import_tweets(self, request: pb.ImportTweetsRequest) -> pb.ImportTweetsResponse:
+        report = await self._writer.write_bulk(await imports.prepare_tweets(self._node, request))
+        return pb.ImportTweetsResponse(report=ImportReport.FromString(report))
+
+    async def import_likes(self, request: pb.ImportLikesRequest) -> pb.ImportLikesResponse:
+        report = await self._writer.write_bulk(await imports.prepare_likes(self._node, request))
+        return pb.ImportLikesResponse(report=ImportReport.FromString(report))

@@ -1,0 +1,181 @@
+"""Tweetypie's public RPCs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
+from veery.api.types.v1.types_pb2 import Tweet
+from veery_mesh import FailedPrecondition, NotFound, PermissionDenied
+from veery_servers.events.writer import Writer
+from veery_servers.hydration.records import TweetRecord
+from veery_servers.node import Node
+from veery_servers.storage.snowflake import now_ms
+from veery_servers.tweetypie import content, engagement, lifecycle
+from veery_servers.tweetypie.draft import TweetChange, TweetDraft
+from veery_servers.tweetypie.reads import TweetReads
+from veery_servers.tweetypie.tables import TweetRow, with_text
+
+
+class Tweetypie(TweetReads):
+    descriptor = pb.DESCRIPTOR.services_by_name["TweetypieService"]
+
+    def __init__(self, node: Node, writer: Writer[TweetChange]) -> None:
+        super().__init__(node)
+        self._writer = writer
+
+    async def post(self, request: pb.PostRequest) -> pb.PostResponse:
+        outline = await self._writer.write(request.user_id, request, self._prepare_post(request))
+        tweet = with_text(Tweet.FromString(outline), request.text)
+        if request.metadata:
+            tweet.metadata.update(request.metadata)
+        return pb.PostResponse(tweet=tweet)
+
+    async def edit(self, request: pb.EditRequest) -> pb.EditResponse:
+        user_id, tweet_id = request.user_id, request.tweet_id
+
+        async def prepare() -> TweetChange:
+            content.check_text(request.text, self._node.settings.text_limit)
+            await self._node.caches.active_user("user_id", user_id)
+            await self._own(user_id, tweet_id)
+            (entities,) = await content.entities_of([request.text], self._node.peers)
+
+            def apply(draft: TweetDraft) -> bytes:
+                return _receipt(draft, lifecycle.edit(draft, tweet_id, request.text, entities))
+
+            return TweetChange(apply, [user_id], [tweet_id])
+
+        outline = await self._writer.write(user_id, request, prepare())
+        # The counts and metadata are the tweet's own, and the rest is this edit's.
+        tweet = (await self._own(user_id, tweet_id)).message()
+        tweet.ClearField("entities")
+        tweet.ClearField("edited_at")
+        tweet.MergeFromString(outline)
+        return pb.EditResponse(tweet=with_text(tweet, request.text))
+
+    async def delete_tweet(self, request: pb.DeleteTweetRequest) -> pb.DeleteTweetResponse:
+        await self._change_own(request, lifecycle.delete, undoes_retweet=True)
+        return pb.DeleteTweetResponse()
+
+    async def undelete_tweet(self, request: pb.UndeleteTweetRequest) -> pb.UndeleteTweetResponse:
+        await self._change_own(request, lifecycle.undelete, undoes_retweet=False)
+        return pb.UndeleteTweetResponse()
+
+    async def purge_tweet(self, request: pb.PurgeTweetRequest) -> pb.PurgeTweetResponse:
+        await self._change_own(request, lifecycle.purge, undoes_retweet=True)
+        return pb.PurgeTweetResponse()
+
+    async def retweet(self, request: pb.RetweetRequest) -> pb.RetweetResponse:
+        def apply(draft: TweetDraft, user_id: int, tweet_id: int) -> bytes:
+            return _receipt(draft, engagement.retweet(draft, user_id, tweet_id))
+
+        return pb.RetweetResponse(
+            tweet=Tweet.FromString(await self._engage(request, apply, public_only=True))
+        )
+
+    async def unretweet(self, request: pb.UnretweetRequest) -> pb.UnretweetResponse:
+        await self._disengage(request, engagement.unretweet)
+        return pb.UnretweetResponse()
+
+    async def like(self, request: pb.LikeRequest) -> pb.LikeResponse:
+        def apply(draft: TweetDraft, user_id: int, tweet_id: int) -> None:
+            engagement.set_liked(draft, user_id, tweet_id, True, now_ms())
+
+        await self._engage(request, apply, public_only=False)
+        return pb.LikeResponse()
+
+    async def unlike(self, request: pb.UnlikeRequest) -> pb.UnlikeResponse:
+        def apply(draft: TweetDraft, user_id: int, tweet_id: int) -> None:
+            engagement.set_liked(draft, user_id, tweet_id, False)
+
+        await self._disengage(request, apply)
+        return pb.UnlikeResponse()
+
+    async def _prepare_post(self, request: pb.PostRequest) -> TweetChange:
+        node, user_id = self._node, request.user_id
+        content.check_text(request.text, node.settings.text_limit)
+        content.check_metadata(request.metadata)
+        if request.media_ids:
+            raise NotFound(f"media_ids: there is no media {request.media_ids[0]}", "MEDIA_NOT_FOUND")
+        await node.caches.active_user("user_id", user_id)
+        row = TweetRow(0, user_id, text=request.text)
+        if request.reply_to_id:
+            parent = (await node.hydrator.visible(user_id, "reply_to_id", request.reply_to_id)).tweet
+            row.reply_to_id, row.reply_to_author_id = parent.id, parent.author_id
+            row.conversation_id = parent.message().conversation_id
+        if request.quoted_id:
+            quoted = (await node.hydrator.visible(user_id, "quoted_id", request.quoted_id)).tweet
+            row.quoted_id, row.quoted_author_id = quoted.id, quoted.author_id
+        (entities,) = await content.entities_of([request.text], node.peers)
+        extras = Tweet(entities=entities, metadata=request.metadata) if entities or request.metadata else None
+
+        def apply(draft: TweetDraft) -> bytes:
+            return _receipt(draft, lifecycle.post(draft, row, extras))
+
+        return TweetChange(apply, [user_id], referred=(row.reply_to_id, row.quoted_id))
+
+    async def _own(self, user_id: int, tweet_id: int) -> TweetRecord:
+        await self._node.caches.user("user_id", user_id)
+        tweet = await self._node.caches.tweets.get(tweet_id)
+        if tweet.author_id != user_id:
+            await self._node.hydrator.visible(user_id, "tweet_id", tweet_id)
+            raise PermissionDenied(f"tweet {tweet_id} is not user {user_id}'s", "NOT_AUTHOR")
+        return tweet
+
+    async def _change_own(
+        self, request: Any, change: Callable[[TweetDraft, int], None], *, undoes_retweet: bool
+    ) -> None:
+        user_id, tweet_id = request.user_id, request.tweet_id
+
+        async def prepare() -> TweetChange:
+            tweet = (await self._own(user_id, tweet_id)).message()
+            original = tweet.retweet_of_id
+
+            def apply(draft: TweetDraft) -> None:
+                if original and undoes_retweet:
+                    engagement.unretweet(draft, user_id, original, only=tweet_id)
+                change(draft, tweet_id)
+
+            referred = tweet.reply_to_id, tweet.quoted_id, original
+            return TweetChange(
+                apply, [user_id], [tweet_id], [(user_id, original)] if original else [], referred
+            )
+
+        await self._writer.write(user_id, request, prepare())
+
+    async def _engage(
+        self, request: Any, change: Callable[[TweetDraft, int, int], bytes | None], *, public_only: bool
+    ) -> bytes:
+        async def prepare() -> TweetChange:
+            await self._node.caches.active_user("user_id", request.user_id)
+            seen = await self._node.hydrator.visible(request.user_id, "tweet_id", request.tweet_id)
+            if public_only and seen.author.protected:
+                raise FailedPrecondition("a protected account's tweets cannot be retweeted", "PROTECTED")
+            return _engaging(change, request.user_id, seen.tweet.id)
+
+        return await self._writer.write(request.user_id, request, prepare())
+
+    async def _disengage(self, request: Any, change: Callable[[TweetDraft, int, int], None]) -> None:
+        """Undoing is always allowed, and tells nothing of whether the tweet exists."""
+
+        async def prepare() -> TweetChange:
+            await self._node.caches.user("user_id", request.user_id)
+            tweet = await self._node.caches.tweets.get(request.tweet_id)
+            return _engaging(change, request.user_id, tweet.retweet_of_id or tweet.id)
+
+        await self._writer.write(request.user_id, request, prepare())
+
+
+def _engaging(
+    change: Callable[[TweetDraft, int, int], bytes | None], user_id: int, tweet_id: int
+) -> TweetChange:
+    return TweetChange(
+        lambda draft: change(draft, user_id, tweet_id), [user_id], (), [(user_id, tweet_id)], [tweet_id]
+    )
+
+
+def _receipt(draft: TweetDraft, row: TweetRow) -> bytes:
+    """The tweet without what its author wrote, which a replayed request brings again."""
+    extras = draft.extras.get(row.id)
+    tweet = row.outline(extras.fields if extras else b"")
+    tweet.ClearField("metadata")
+    return tweet.SerializeToString()
