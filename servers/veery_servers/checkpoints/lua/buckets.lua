@@ -1,0 +1,2 @@
+-- KEYS: buckets.
+return redis.call('MGET', unpack(KEYS))

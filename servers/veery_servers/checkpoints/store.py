@@ -1,0 +1,106 @@
+"""The operations on cached timelines."""
+
+import os
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veery_servers.checkpoints.connection import Scripts
+from veery_servers.events.position import Position
+
+# A prime, because the low bits of Snowflake ids are mostly zero.
+BUCKETS = 61
+STORED = np.dtype(">i8")
+ENTRY_BYTES = 16
+WHOLE = 0xFFFF
+
+_LIFETIME_SECONDS = 30 * 86_400
+# A rebuild that dies keeps others from starting for this long. Reads are pulled meanwhile.
+_PLACEHOLDER_SECONDS = 10
+_BUCKET_KEYS = [b"veery:{%d}" % number for number in range(BUCKETS)]
+_FLOOR_AND_VERSION = struct.Struct(">qq")
+
+
+class Checkpoint(NamedTuple):
+    position: bytes
+    floor: int
+    follow_version: int
+    # Id, author, id, author, ... by rising id.
+    entries: NDArray[np.int64]
+
+
+class Bucket(NamedTuple):
+    number: int
+    generation: bytes
+    position: Position
+
+    @property
+    def stored(self) -> bytes:
+        return self.generation + self.position.packed
+
+
+def timeline_key(user_id: int) -> bytes:
+    return b"veery:{%d}:%d" % (user_id % BUCKETS, user_id)
+
+
+class CheckpointStore:
+    def __init__(self, scripts: Scripts, length: int) -> None:
+        self.length = length
+        self._run = scripts.run
+
+    async def read(
+        self, user_ids: Sequence[int], counts: Sequence[int], like: Position
+    ) -> list[Checkpoint | None]:
+        """Reads each user's newest entries. A checkpoint of another epoch than `like` counts as absent."""
+        keys = [key for user in user_ids for key in (_BUCKET_KEYS[user % BUCKETS], timeline_key(user))]
+        found = await self._run("read", keys, (_LIFETIME_SECONDS, struct.pack(f">{len(counts)}H", *counts)))
+        epoch, size = like.packed[:8], len(like.packed)
+        return [_checkpoint(each, size) if each.startswith(epoch) else None for each in found]
+
+    async def begin_rebuild(self, user_id: int, position: Position) -> bytes | None:
+        """Gives the rebuild's nonce, or None if another is under way."""
+        keys, nonce = (_BUCKET_KEYS[user_id % BUCKETS], timeline_key(user_id)), os.urandom(8)
+        begun = await self._run(
+            "begin_rebuild", keys, (os.urandom(8), position.packed, nonce, _PLACEHOLDER_SECONDS)
+        )
+        return nonce if begun else None
+
+    async def finish_rebuild(self, user_id: int, nonce: bytes, built: Checkpoint) -> None:
+        timeline = _FLOOR_AND_VERSION.pack(built.floor, built.follow_version) + built.entries.tobytes()
+        await self._run(
+            "finish_rebuild", [timeline_key(user_id)], (nonce, timeline, self.length, _LIFETIME_SECONDS)
+        )
+
+    async def buckets(self) -> list[Bucket]:
+        """Those that exist. A bucket is made by the first rebuild of a timeline in it."""
+        stored = await self._run("buckets", _BUCKET_KEYS)
+        return [
+            Bucket(number, each[:8], Position.unpack(each[8:])) for number, each in enumerate(stored) if each
+        ]
+
+    async def deliver(
+        self, bucket: Bucket, position: Position, user_ids: Sequence[int], entries: Sequence[bytes]
+    ) -> Bucket | None:
+        """Adds each user's entries and moves the bucket to `position`, if it is still as it was read."""
+        moved = bucket._replace(position=position)
+        keys = [_BUCKET_KEYS[bucket.number], *map(timeline_key, user_ids)]
+        delivered = await self._run("deliver", keys, [bucket.stored, moved.stored, self.length, *entries])
+        return moved if delivered else None
+
+    async def remove(self, user_ids: Sequence[int], tweet_id: int, author_id: int) -> None:
+        await self._run(
+            "remove", list(map(timeline_key, user_ids)), [struct.pack(">qq", tweet_id, author_id)]
+        )
+
+    async def drop(self, bucket: Bucket) -> None:
+        """Makes all of a bucket's timelines count as absent."""
+        await self._run("drop_bucket", [_BUCKET_KEYS[bucket.number]], [bucket.stored])
+
+
+def _checkpoint(read: bytes, position_bytes: int) -> Checkpoint:
+    floor, follow_version = _FLOOR_AND_VERSION.unpack_from(read, position_bytes)
+    entries = np.frombuffer(read, STORED, -1, position_bytes + _FLOOR_AND_VERSION.size)
+    return Checkpoint(read[:position_bytes], floor, follow_version, entries)

@@ -1,0 +1,43 @@
+"""Fanout's RPCs."""
+
+from collections.abc import AsyncIterator
+
+from veery.api.fanout.v1 import fanout_pb2 as pb
+from veery_servers.events import log
+from veery_servers.events.position import Position
+from veery_servers.fanout.worker import Worker
+from veery_servers.inputs import tokens
+from veery_servers.node import Node
+
+_QUERY = "events"
+
+
+class Fanout:
+    descriptor = pb.DESCRIPTOR.services_by_name["FanoutService"]
+
+    def __init__(self, node: Node, worker: Worker) -> None:
+        self._node = node
+        self._worker = worker
+
+    async def drain(self, _: pb.DrainRequest) -> pb.DrainResponse:
+        await self._worker.drain()
+        return pb.DrainResponse()
+
+    async def stream_events(self, request: pb.StreamEventsRequest) -> AsyncIterator[pb.StreamEventsResponse]:
+        db = self._node.db
+        if request.resume_token:
+            position = Position.unpack(tokens.unseal(_QUERY, request.resume_token, "resume_token"))
+        else:
+            bounds = await log.bounds(db)
+            position = bounds.oldest if request.from_start else bounds.heads
+        chunk = await log.read(db, position)
+        yield pb.StreamEventsResponse(resume_token=tokens.seal(_QUERY, position.packed))
+        while True:
+            for record in chunk.records:
+                position = position.moved({record.partition: record.after + len(record.events)})
+                yield pb.StreamEventsResponse(
+                    events=record.events, resume_token=tokens.seal(_QUERY, position.packed)
+                )
+            if position.covers(chunk.heads):
+                await self._node.follower.wait_past(position)
+            chunk = await log.read(db, position)

@@ -1,0 +1,130 @@
+"""Delivers the log's entries to cached timelines.
+
+It keeps no place of its own. Each bucket stores its position, and a delivery moves that only from
+the value that it was made for. So the worker resumes where it stopped, repeats what Redis has lost,
+and can run beside other workers. Reads never wait for it: they take the rest from the log's tail.
+"""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veery.api.events.v1.events_pb2 import KIND_ENTRY_REMOVED, KIND_TWEET_POSTED, Event
+from veery_mesh import Batcher, Error
+from veery_servers.checkpoints.store import BUCKETS, Bucket
+from veery_servers.events import log
+from veery_servers.events.position import Position
+from veery_servers.fanout.audiences import audience_cache
+from veery_servers.fanout.grouping import Deliveries
+from veery_servers.node import Node
+
+_log = logging.getLogger(__name__)
+
+# A backlog of this many posts is delivered without waiting for the interval to end.
+_BACKLOG = 1_000
+_AUDIENCES_AT_ONCE = 200
+# Bounds a step's memory, and how long one script holds Redis.
+_STEP_DELIVERIES = 400_000
+
+
+class _Step(NamedTuple):
+    events: list[tuple[Event, NDArray[np.int64]]]
+    end: Position
+
+
+class Worker:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._store = node.checkpoints
+        self._audiences = audience_cache(node)
+        self._rounds = Batcher(self._deliver_everything, max_size=10_000)
+        self._backlog = 0
+        self._backed_up = asyncio.Event()
+        node.follower.on_event(self._count_post, KIND_TWEET_POSTED)
+
+    async def run(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._backed_up.wait(), self._node.settings.fanout_interval)
+            self._backed_up.clear()
+            self._backlog = 0
+            try:
+                await self.drain()
+            except Error as error:
+                # The stores log their own outages, and the next round resumes from the same place.
+                _log.debug("delivery is put off: %s", error)
+
+    async def drain(self) -> None:
+        """Returns once every write that had returned is delivered."""
+        if self._node.settings.fanout_limit:
+            await self._rounds.submit(None)
+
+    def _count_post(self, _: Event) -> None:
+        self._backlog += 1
+        if self._backlog == _BACKLOG:
+            self._backed_up.set()
+
+    async def _deliver_everything(self, waiting: list[None]) -> list[None]:
+        await self._node.follower.confirm()
+        target = self._node.follower.position
+        while True:
+            behind: dict[Position, list[Bucket]] = defaultdict(list)
+            for bucket in await self._store.buckets():
+                if not bucket.position.covers(target):
+                    behind[bucket.position].append(bucket)
+            if not behind or target.epoch != self._node.follower.position.epoch:
+                return waiting
+            await self._advance(behind)
+
+    async def _advance(self, behind: dict[Position, list[Bucket]]) -> None:
+        for start, buckets in behind.items():
+            try:
+                chunk = await log.read(self._node.db, start)
+            except log.PositionLost:
+                for bucket in buckets:
+                    await self._store.drop(bucket)
+                continue
+            # Followers are read after the event, or one who followed just before it would be missed.
+            await self._node.follower.reach_caller(chunk.heads.packed)
+            async for step in self._steps(start, chunk):
+                buckets = await self._deliver(buckets, step)
+
+    async def _steps(self, start: Position, chunk: log.Chunk) -> AsyncIterator[_Step]:
+        placed = [
+            (record.partition, offset, event)
+            for record in chunk.records
+            for offset, event in enumerate(record.events, record.after + 1)
+            if event.kind in (KIND_TWEET_POSTED, KIND_ENTRY_REMOVED)
+        ]
+        events, size, offsets = [], 0, {}
+        for at in range(0, len(placed), _AUDIENCES_AT_ONCE):
+            some = placed[at : at + _AUDIENCES_AT_ONCE]
+            audiences = await self._audiences.get_many([event.user_id for _, _, event in some])
+            for (partition, offset, event), audience in zip(some, audiences, strict=True):
+                events.append((event, audience.user_ids))
+                size, offsets[partition] = size + len(audience.user_ids), offset
+                if size >= _STEP_DELIVERIES:
+                    yield _Step(events, start.moved(offsets))
+                    events, size = [], 0
+        # Buckets advance even when nothing is for them, or their readers' tails would only grow.
+        yield _Step(events, chunk.end)
+
+    async def _deliver(self, buckets: list[Bucket], step: _Step) -> list[Bucket]:
+        """Gives the buckets that moved. The others had changed, and the next pass reads them again."""
+        removed = [(event, users) for event, users in step.events if event.kind == KIND_ENTRY_REMOVED]
+        gone = {event.tweet_id for event, _ in removed}
+        posts = [(event, users) for event, users in step.events if event.tweet_id not in gone]
+        deliveries = Deliveries([(e.tweet_id, e.user_id) for e, _ in posts], [users for _, users in posts])
+        moved = []
+        for bucket in buckets:
+            for event, users in removed:
+                if holders := users[users % BUCKETS == bucket.number].tolist():
+                    await self._store.remove(holders, event.tweet_id, event.user_id)
+            moved.append(await self._store.deliver(bucket, step.end, *deliveries.in_bucket(bucket.number)))
+        return [bucket for bucket in moved if bucket]
