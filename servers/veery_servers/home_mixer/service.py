@@ -1,0 +1,131 @@
+"""Home-Mixer's RPCs."""
+
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from veery.api.home_mixer.v1 import home_mixer_pb2 as pb
+from veery.api.types.v1.types_pb2 import Page
+from veery_mesh import Error, InvalidArgument
+from veery_servers.home_mixer import pipeline
+from veery_servers.home_mixer.explain import explain
+from veery_servers.home_mixer.polling import Poller, poll_token
+from veery_servers.home_mixer.products import Products
+from veery_servers.home_mixer.query import Query
+from veery_servers.hydration import render
+from veery_servers.hydration.caches import no_such_user
+from veery_servers.inputs import limits
+from veery_servers.node import Node
+
+
+class HomeMixer:
+    descriptor = pb.DESCRIPTOR.services_by_name["HomeMixerService"]
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._products = Products(node)
+        self._poller = Poller(node, self._products.following)
+
+    async def batch_get_home(self, batch: pb.BatchGetHomeRequest) -> pb.BatchGetHomeResponse:
+        degraded = await self._node.follower.confirm_or_degrade()
+        # The pages will have everything up to here, so polls can start from here.
+        position = self._node.follower.position
+        product = self._products.following
+        queries = await self._queries(product, batch.requests, [each.viewer_id for each in batch.requests])
+        response = pb.BatchGetHomeResponse()
+        for query, page in await self._respond(product, queries, degraded, response):
+            page.poll_token = poll_token(query.viewer_id, position)
+        return response
+
+    async def batch_get_user_timeline(
+        self, batch: pb.BatchGetUserTimelineRequest
+    ) -> pb.BatchGetUserTimelineResponse:
+        degraded = await self._node.follower.confirm_or_degrade()
+        product, author_ids = self._products.profile, [each.author_id for each in batch.requests]
+        queries = await self._queries(product, batch.requests, author_ids)
+        authors = await self._node.caches.users.get_many(author_ids)
+        for index, (query, author) in enumerate(zip(queries, authors, strict=True)):
+            if isinstance(query, Query):
+                if not author.id:
+                    queries[index] = no_such_user("author_id", query.subject_id)
+                else:
+                    # Scanning would find nothing, and its page tokens would give away hidden ids.
+                    query.ended = not await self._node.hydrator.can_see_account(query.viewer_id, author)
+        response = pb.BatchGetUserTimelineResponse()
+        await self._respond(product, queries, degraded, response)
+        return response
+
+    async def get_mentions(self, request: pb.GetMentionsRequest) -> pb.GetMentionsResponse:
+        await self._node.caches.user("viewer_id", request.viewer_id)
+        return pb.GetMentionsResponse(
+            page=await self._page(self._products.mentions, request, request.viewer_id)
+        )
+
+    async def get_conversation(self, request: pb.GetConversationRequest) -> pb.GetConversationResponse:
+        await self._node.caches.user("viewer_id", request.viewer_id)
+        if request.page_token:
+            # A walk that has begun goes on, even if the tweet that it began from is deleted.
+            tweets = self._node.caches.tweets
+            tweet = await tweets.get((await tweets.get(request.tweet_id)).retweet_of_id or request.tweet_id)
+        else:
+            tweet = (await self._node.hydrator.visible(request.viewer_id, "tweet_id", request.tweet_id)).tweet
+        page = await self._page(self._products.conversation, request, tweet.message().conversation_id)
+        return pb.GetConversationResponse(page=page)
+
+    async def poll_home(self, request: pb.PollHomeRequest) -> pb.PollHomeResponse:
+        return pb.PollHomeResponse(
+            page=await self._poller.poll(request.viewer_id, request.poll_token, request.page_size)
+        )
+
+    async def watch_home(self, request: pb.WatchHomeRequest) -> AsyncIterator[pb.WatchHomeResponse]:
+        async for page in self._poller.watch(request.viewer_id, request.poll_token):
+            yield pb.WatchHomeResponse(page=page)
+
+    async def explain(self, request: pb.ExplainRequest) -> pb.ExplainResponse:
+        return await explain(self._node, self._products.following, request.user_id, request.tweet_id)
+
+    async def _queries(
+        self, product: pipeline.Product, requests: Sequence[Any], subject_ids: list[int]
+    ) -> list[Query | Error]:
+        limits.check_count("requests", requests, limits.MAX_BATCHED_READS)
+        viewers = await self._node.caches.users.get_many([request.viewer_id for request in requests])
+        queries: list[Query | Error] = []
+        for request, viewer, subject_id in zip(requests, viewers, subject_ids, strict=True):
+            if not viewer.id:
+                queries.append(no_such_user("viewer_id", request.viewer_id))
+                continue
+            try:
+                queries.append(
+                    Query(product.name, viewer.id, subject_id, request.page_size, request.page_token)
+                )
+            except InvalidArgument as refusal:
+                queries.append(refusal)
+        return queries
+
+    async def _respond(
+        self, product: pipeline.Product, queries: list[Query | Error], degraded: bool, batch: Any
+    ) -> list[tuple[Query, Page]]:
+        """Fills in a batch response. Its pages are built in place, since copying one costs as much."""
+        await pipeline.run(
+            product, self._node.hydrator, [each for each in queries if isinstance(each, Query)]
+        )
+        pages = []
+        for index, query in enumerate(queries):
+            page = batch.responses.add().page
+            if isinstance(query, Error):
+                query.describe_in(batch.failures[index])
+            else:
+                _write_page(page, query)
+                page.degraded = degraded
+                pages.append((query, page))
+        return pages
+
+    async def _page(self, product: pipeline.Product, request: Any, subject_id: int) -> Page:
+        query = Query(product.name, request.viewer_id, subject_id, request.page_size, request.page_token)
+        await pipeline.run(product, self._node.hydrator, [query])
+        _write_page(page := Page(), query)
+        return page
+
+
+def _write_page(page: Page, query: Query) -> None:
+    page.MergeFromString(render.repeated(query.items))
+    page.next_page_token = query.next_page_token()
