@@ -1,0 +1,26 @@
+"""The list of commands. Each imports what it needs when it runs, so that the small ones start quickly."""
+
+from typing import Any
+
+import click
+
+from veery import Error
+from veery_servers.cli.run import serve, up
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            raise click.ClickException(error.message) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="veery")
+def veery() -> None:
+    """Veery, a home timeline backend. Start with `veery up --demo`."""
+
+
+for command in (up, serve):
+    veery.add_command(command)

@@ -1,0 +1,52 @@
+"""Options that several commands take."""
+
+import os
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import click
+
+from veery_servers.settings import Settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_RANGES = {int: click.IntRange, float: click.FloatRange}
+
+
+def settings_options(command: Command) -> Command:
+    """Gives the command each setting as a keyword argument."""
+    for setting in reversed(fields(Settings)):
+        kind: Any = _RANGES.get(setting.type)
+        command = click.option(
+            f"--{setting.name.replace('_', '-')}",
+            envvar=f"VEERY_{setting.name.upper()}",
+            type=kind(setting.metadata["least"], setting.metadata["most"]) if kind else str,
+            default=setting.default,
+            help=setting.metadata["about"],
+            show_default=setting.default != "",
+            show_envvar=True,
+        )(command)
+    return command
+
+
+def _exported(name: str, about: str) -> Callable[[Command], Command]:
+    """An option that sets its own variable, which is where the SDK looks."""
+
+    def export(_: click.Context, __: click.Parameter, value: str | None) -> None:
+        if value:
+            os.environ[f"VEERY_{name.upper()}"] = value
+
+    return click.option(
+        f"--{name}", callback=export, expose_value=False, help=f"{about}  [env var: VEERY_{name.upper()}]"
+    )
+
+
+home_option = _exported("home", "The local instance's folder; ~/.veery by default.")
+
+
+def client_options(command: Command) -> Command:
+    """Says which instance `veery.Client()` calls."""
+    command = _exported("token", "The token for that address.")(command)
+    command = _exported("address", "An instance to call in place of the local one.")(command)
+    return home_option(command)
