@@ -2,39 +2,42 @@
 
 import logging
 import os
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 import click
+import psutil
 
 from veery import default_home
 from veery_servers import local
-from veery_servers.cli.serving import STOP_SIGNALS, check_port, run_servers
+from veery_servers.cli.checks import check_settings
+from veery_servers.cli.serving import run_servers
+from veery_servers.cli.stopping import StopRequest
 from veery_servers.process import SERVERS
 from veery_servers.settings import Settings
 
 _log = logging.getLogger(__name__)
 
 
-def run_instance(settings: Settings, *, demo: bool) -> None:
-    # Until the servers take these over, a signal must still stop the stores on its way out.
-    for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: sys.exit())
+def run_instance(settings: Settings, stop: StopRequest, *, demo: bool) -> None:
     try:
         with ExitStack() as stack:
+            # First, so that a second start is told of the first and not of its port.
             home = stack.enter_context(local.Home(default_home()))
-            check_port(settings)
+            check_settings(settings)
+            stack.callback(_end_descendants)
             stores = {}
-            if not settings.postgres_url:
-                stores["postgres"] = stack.enter_context(local.postgres(home))
-                settings = replace(settings, postgres_url=stores["postgres"].url)
-            if not settings.redis_url:
-                stores["valkey"] = stack.enter_context(local.valkey(home))
-                settings = replace(settings, redis_url=stores["valkey"].url)
+            # A download or a recovery can take minutes, so a stop does not wait for them.
+            with stop.calling(sys.exit):
+                if not settings.postgres_url:
+                    stores["postgres"] = stack.enter_context(local.postgres(home))
+                    settings = replace(settings, postgres_url=stores["postgres"].url)
+                if not settings.redis_url:
+                    stores["valkey"] = stack.enter_context(local.valkey(home))
+                    settings = replace(settings, redis_url=stores["valkey"].url)
             settings = replace(settings, token=settings.token or home.token)
 
             async def announce(address: str) -> None:
@@ -45,14 +48,18 @@ def run_instance(settings: Settings, *, demo: bool) -> None:
                 stack.enter_context(_reviving(stores, publish))
                 click.echo(f"Veery is ready at {address}, with its data in {home.path}. Ctrl-C stops it.")
 
-            try:
-                run_servers(settings, SERVERS, announce)
-            finally:
-                # A second signal must not cut the stores' shutdown short.
-                for number in STOP_SIGNALS:
-                    signal.signal(number, signal.SIG_IGN)
+            run_servers(settings, SERVERS, stop, announce)
     except local.StartupError as error:
         raise click.ClickException(str(error)) from None
+
+
+def _end_descendants() -> None:
+    """A stop can land between the start of a process and the note of it by which it would be stopped."""
+    descendants = psutil.Process().children(recursive=True)
+    for descendant in descendants:
+        with suppress(psutil.NoSuchProcess):
+            descendant.kill()
+    psutil.wait_procs(descendants, timeout=5)
 
 
 def _description(settings: Settings, address: str, stores: dict[str, local.Store]) -> dict[str, object]:

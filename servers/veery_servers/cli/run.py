@@ -5,18 +5,25 @@ from typing import Any
 import click
 
 from veery_servers.cli.options import home_option, settings_options
+from veery_servers.cli.stopping import StopRequest
 from veery_servers.settings import Settings
 
 
 @click.command()
 @click.option("--demo", is_flag=True, help="Seed a small network, and show a feed from it.")
+@click.option(
+    "--until-eof", is_flag=True, help="Also stop when standard input closes, as a parent's pipe does."
+)
 @home_option
 @settings_options
-def up(demo: bool, **settings: Any) -> None:
+def up(demo: bool, until_eof: bool, **settings: Any) -> None:
     """Run every server, with its own Postgres and Valkey unless URLs are given."""
+    stop = StopRequest()
+    if until_eof:
+        stop.also_at_end_of_input()
     from veery_servers.cli.instance import run_instance
 
-    run_instance(Settings(**settings), demo=demo)
+    run_instance(Settings(**settings), stop, demo=demo)
 
 
 @click.command()
@@ -24,19 +31,21 @@ def up(demo: bool, **settings: Any) -> None:
 @settings_options
 def serve(names: tuple[str, ...], **settings: Any) -> None:
     """Run the named servers, or `all`, on the given Postgres and Redis."""
+    stop = StopRequest()
+    from veery_servers.cli.checks import check_server_name, check_settings
     from veery_servers.cli.serving import run_servers
     from veery_servers.process import SERVERS
 
-    wanted = list(SERVERS) if "all" in names else [name.replace("-", "_") for name in names]
+    wanted = list(SERVERS if "all" in names else dict.fromkeys(name.replace("-", "_") for name in names))
+    for name in wanted:
+        check_server_name(name)
+    required = ("postgres_url", "redis_url", "token")
+    if missing := [f"VEERY_{name.upper()}" for name in required if not settings[name]]:
+        raise click.ClickException(f"set {', '.join(missing)}, or use `veery up` for a local instance")
     given = Settings(**settings)
-    for name in (*wanted, *given.peer_addresses()):
-        if name not in SERVERS:
-            raise click.UsageError(f"there is no server {name!r}; the servers are {', '.join(SERVERS)}")
-    for name in ("postgres_url", "redis_url", "token"):
-        if not settings[name]:
-            raise click.UsageError(f"set VEERY_{name.upper()}, or use `veery up` for a local instance")
+    check_settings(given)
 
     async def announce(address: str) -> None:
         click.echo(f"Serving {', '.join(wanted)} at {address}")
 
-    run_servers(given, wanted, announce)
+    run_servers(given, wanted, stop, announce)

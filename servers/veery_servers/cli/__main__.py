@@ -1,0 +1,3 @@
+from veery_servers.cli import main
+
+main()

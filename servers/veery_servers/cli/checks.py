@@ -1,0 +1,73 @@
+"""Finds mistakes in the settings before anything starts, and says in one line how to fix each."""
+
+import socket
+from urllib.parse import urlsplit
+
+import click
+from redis.asyncio import ConnectionPool
+
+from veery_servers.process import SERVERS
+from veery_servers.settings import Settings
+
+_URLS = {
+    "POSTGRES": (("postgresql", "postgres"), "postgresql://USER:PASSWORD@HOST:PORT/DATABASE"),
+    "REDIS": (("redis", "rediss", "unix"), "redis://:PASSWORD@HOST:PORT/0"),
+}
+
+
+def check_settings(settings: Settings) -> None:
+    if settings.postgres_url:
+        _check_url("POSTGRES", settings.postgres_url)
+    if settings.redis_url:
+        _check_url("REDIS", settings.redis_url)
+        try:
+            ConnectionPool.from_url(settings.redis_url).make_connection()  # which does not connect
+        except Exception:  # any keyword of the client can be in the query, each with errors of its own
+            raise malformed_url("REDIS") from None
+    token = settings.token
+    if not (token.isascii() and token.isprintable()) or token != token.strip():
+        raise click.ClickException("VEERY_TOKEN must be printable ASCII, with no space or newline around it")
+    for name, address in settings.peer_addresses().items():
+        check_server_name(name)
+        if not address:
+            raise click.ClickException(f"VEERY_PEERS gives {name} no address: write {name}=HOST:PORT")
+    _check_port(settings.host, settings.port)
+
+
+def check_server_name(name: str) -> None:
+    if name not in SERVERS:
+        raise click.ClickException(f"there is no server {name!r}; the servers are {', '.join(SERVERS)}")
+
+
+def malformed_url(store: str) -> click.ClickException:
+    """Quotes neither the URL nor its parser, since any part of a malformed URL may be the password."""
+    return click.ClickException(
+        f"VEERY_{store}_URL is malformed: write it as {_URLS[store][1]}, percent-encoding any of @/?#[]"
+    )
+
+
+def _check_url(store: str, url: str) -> None:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise malformed_url(store) from None
+    # With a stray "@", part of the password would be taken for the host, and looked up and printed.
+    if parts.scheme not in _URLS[store][0] or "://" not in url or url.count("@") > ("@" in parts.netloc):
+        raise malformed_url(store)
+
+
+def _check_port(host: str, port: int) -> None:
+    try:
+        family = socket.getaddrinfo(host, None)[0][0]
+        socket.create_server((host, 0), family=family).close()
+    except (OSError, UnicodeError):
+        raise click.ClickException(
+            f"{host!r} is not an address of this machine; choose another with --host"
+        ) from None
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        cause = str(error.strerror).split(" (")[0].lower()
+        raise click.ClickException(
+            f"cannot listen on {host}:{port}: {cause}; choose another with --port"
+        ) from None
