@@ -1,0 +1,1 @@
+"""`veery bench`: a load generator that checks every reply."""
