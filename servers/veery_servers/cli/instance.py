@@ -14,6 +14,7 @@ import psutil
 from veery import default_home
 from veery_servers import local
 from veery_servers.cli.checks import check_settings
+from veery_servers.cli.demo import seed_demo, show_demo
 from veery_servers.cli.serving import run_servers
 from veery_servers.cli.stopping import StopRequest
 from veery_servers.process import SERVERS
@@ -44,8 +45,12 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool) -> None:
                 def publish() -> None:
                     home.publish(_description(settings, address, stores))
 
+                # Before the instance can be found, so that nobody reads half a network.
+                page = await seed_demo(address, settings.token) if demo else None
                 publish()
                 stack.enter_context(_reviving(stores, publish))
+                if page is not None:
+                    show_demo(page, home.path)
                 click.echo(f"Veery is ready at {address}, with its data in {home.path}. Ctrl-C stops it.")
 
             run_servers(settings, SERVERS, stop, announce)

@@ -54,6 +54,9 @@ async def _serve(settings: Settings, names: Collection[str], on_ready: OnReady) 
             raise click.ClickException(
                 f"cannot use Postgres at {where}: {cause}; check VEERY_POSTGRES_URL"
             ) from None
+        # Its first failure logs a warning. That is all: feeds are right without Redis.
+        with suppress(Unavailable):
+            await running.node.checkpoints.buckets()
         _tune_garbage_collector()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
         await on_ready(f"[{host}]:{running.port}" if ":" in host else f"{host}:{running.port}")
