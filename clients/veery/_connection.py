@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Iterable, Iterator
 from contextlib import aclosing
 from typing import Any, TypeVar, cast
 
@@ -19,6 +19,7 @@ from veery_mesh import AsyncTransport, Channel, Error, InvalidArgument, RetryPol
 M = TypeVar("M", bound=Message)
 
 _RECONNECT_PAUSE = 0.25
+_LARGEST_INT32 = 2**31 - 1
 
 
 class Connection:
@@ -53,19 +54,18 @@ class Connection:
     async def _resuming(
         self, open_at: Callable[[str], AsyncIterable[M]], token: str, token_of: Callable[[M], str]
     ) -> AsyncGenerator[M, None]:
-        """Reads a stream, and reopens it from the last token whenever it breaks."""
-        failures, give_up_at = 0, 0.0
+        """Reads a stream, and reopens it from the last token until it has been broken for the timeout."""
+        give_up_at = None
         while True:
             try:
                 async with aclosing(cast("AsyncGenerator[M, None]", open_at(token))) as responses:
                     async for response in responses:
-                        failures, token = 0, token_of(response)
+                        give_up_at, token = None, token_of(response)
                         yield response
             except Error as error:
-                if not failures:
-                    give_up_at = time.monotonic() + self._timeout
-                failures += 1
-                if not RetryPolicy().allows(error, failures) or time.monotonic() > give_up_at:
+                give_up_at = give_up_at or time.monotonic() + self._timeout
+                # Attempts are not counted: nobody waits on a stream to learn of an outage quickly.
+                if not RetryPolicy().allows(error, 1) or time.monotonic() > give_up_at:
                     raise
             await self._transport.sleep(_RECONNECT_PAUSE)
 
@@ -79,13 +79,27 @@ def request(kind: type[M], /, **fields: Any) -> M:
             try:
                 kind(**{name: value})
             except (TypeError, ValueError, AttributeError) as error:
-                raise InvalidArgument(f"{name} cannot be sent: {error}", "BAD_FIELD") from None
+                raise InvalidArgument(f"{name} cannot be sent: {error!s:.120}", "BAD_FIELD") from None
         raise
 
 
 def write(kind: type[M], request_id: str | None, /, **fields: Any) -> M:
     """Builds a write's request, with the id that makes its retries safe."""
-    return request(kind, request_id=request_id or os.urandom(16).hex(), **fields)
+    if request_id in (None, ""):
+        request_id = os.urandom(16).hex()
+    return request(kind, request_id=request_id, **fields)
+
+
+def paged(kind: type[M], page_size: int, /, **fields: Any) -> M:
+    """Builds a page's request. The server clamps any size, but the field holds only 32 bits."""
+    if isinstance(page_size, int):
+        page_size = min(page_size, _LARGEST_INT32)
+    return request(kind, page_size=page_size, **fields)
+
+
+def repeatable(values: Iterable[int] | None) -> Iterable[int] | None:
+    """`request` reads a bad value twice, which an iterator does not allow."""
+    return list(values) if isinstance(values, Iterator) else values
 
 
 async def walk(read: Callable[[str], Awaitable[Any]], field: str) -> AsyncGenerator[Any, None]:

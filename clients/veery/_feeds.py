@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, AsyncIterable
 from contextlib import aclosing
 
-from veery._connection import Connection, request, walk
+from veery._connection import Connection, paged, request, walk
 from veery.api.home_mixer.v1 import home_mixer_pb2 as pb
 from veery.api.types.v1.types_pb2 import Item, Page
 
@@ -11,37 +11,29 @@ from veery.api.types.v1.types_pb2 import Item, Page
 class Feeds(Connection):
     async def home(self, viewer: int, *, page_size: int = 20, page_token: str = "") -> Page:
         """Reads a page of the Following feed, newest first."""
-        sent = request(pb.GetHomeRequest, viewer_id=viewer, page_size=page_size, page_token=page_token)
+        sent = paged(pb.GetHomeRequest, page_size, viewer_id=viewer, page_token=page_token)
         return (await self._home_mixer.GetHome(sent)).page
 
     async def user_timeline(
         self, viewer: int, author: int, *, page_size: int = 20, page_token: str = ""
     ) -> Page:
         """Reads a page of one account's entries, newest first."""
-        sent = request(
-            pb.GetUserTimelineRequest,
-            viewer_id=viewer,
-            author_id=author,
-            page_size=page_size,
-            page_token=page_token,
+        sent = paged(
+            pb.GetUserTimelineRequest, page_size, viewer_id=viewer, author_id=author, page_token=page_token
         )
         return (await self._home_mixer.GetUserTimeline(sent)).page
 
     async def mentions(self, viewer: int, *, page_size: int = 20, page_token: str = "") -> Page:
         """Reads a page of the tweets that mention or reply to the viewer, newest first."""
-        sent = request(pb.GetMentionsRequest, viewer_id=viewer, page_size=page_size, page_token=page_token)
+        sent = paged(pb.GetMentionsRequest, page_size, viewer_id=viewer, page_token=page_token)
         return (await self._home_mixer.GetMentions(sent)).page
 
     async def conversation(
         self, viewer: int, tweet: int, *, page_size: int = 20, page_token: str = ""
     ) -> Page:
         """Reads a page of the thread that a tweet belongs to, oldest first."""
-        sent = request(
-            pb.GetConversationRequest,
-            viewer_id=viewer,
-            tweet_id=tweet,
-            page_size=page_size,
-            page_token=page_token,
+        sent = paged(
+            pb.GetConversationRequest, page_size, viewer_id=viewer, tweet_id=tweet, page_token=page_token
         )
         return (await self._home_mixer.GetConversation(sent)).page
 
@@ -71,7 +63,7 @@ class Feeds(Connection):
 
     async def poll_home(self, viewer: int, poll_token: str, *, page_size: int = 200) -> Page:
         """Reads what was posted after a page's `poll_token`. Call again until a page is empty."""
-        sent = request(pb.PollHomeRequest, viewer_id=viewer, poll_token=poll_token, page_size=page_size)
+        sent = paged(pb.PollHomeRequest, page_size, viewer_id=viewer, poll_token=poll_token)
         return (await self._home_mixer.PollHome(sent)).page
 
     async def watch_home(self, viewer: int, poll_token: str = "") -> AsyncGenerator[Page, None]:

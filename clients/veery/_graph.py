@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator
 
-from veery._connection import Connection, request, walk, write
+from veery._connection import Connection, paged, request, walk, write
 from veery.api.socialgraph.v1 import socialgraph_pb2 as pb
 from veery.api.types.v1.types_pb2 import User
 
@@ -111,7 +111,5 @@ class Graph(Connection):
         return walk(lambda token: self.mutes(user, page_size=page_size, page_token=token), "users")
 
     async def _related(self, relation: int, user: int, page_size: int, page_token: str) -> UserPage:
-        sent = request(
-            pb.ListRelatedRequest, user_id=user, relation=relation, page_size=page_size, page_token=page_token
-        )
+        sent = paged(pb.ListRelatedRequest, page_size, user_id=user, relation=relation, page_token=page_token)
         return await self._socialgraph.ListRelated(sent)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from veery._connection import Connection, request, write
+from veery._connection import Connection, repeatable, request, write
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
 from veery.api.types.v1.types_pb2 import Item, Tweet
 
@@ -27,7 +27,7 @@ class Tweets(Connection):
             text=text,
             reply_to_id=reply_to,
             quoted_id=quote,
-            media_ids=media_ids,
+            media_ids=repeatable(media_ids),
             metadata=metadata,
         )
         return (await self._tweetypie.Post(sent)).tweet
@@ -80,7 +80,7 @@ class Tweets(Connection):
     async def get_items(self, viewer: int, ids: Iterable[int]) -> list[Item | None]:
         """Like `get_tweets`, with each tweet's author, quote and viewer flags, as a feed has them."""
         response = await self._tweetypie.GetTweets(
-            request(pb.GetTweetsRequest, viewer_id=viewer, ids=list(ids))
+            request(pb.GetTweetsRequest, viewer_id=viewer, ids=repeatable(ids))
         )
         return [item if item.id else None for item in response.items]
 

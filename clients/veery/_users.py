@@ -18,6 +18,9 @@ class Users(Connection):
         request_id: str | None = None,
     ) -> User:
         """Creates an account with your own positive `id`, else with a Snowflake id."""
+        if id == 0:
+            # On the wire 0 asks for a Snowflake id.
+            raise InvalidArgument("id must be positive", "BAD_FIELD")
         sent = write(
             pb.CreateUserRequest,
             request_id,
