@@ -8,7 +8,7 @@ from veery.api.types.v1.types_pb2 import User
 from veery_mesh import Error, InvalidArgument, NotFound, batch_response
 from veery_servers.events.writer import Writer
 from veery_servers.gizmoduck import tables
-from veery_servers.gizmoduck.draft import UserChange
+from veery_servers.gizmoduck.draft import UserChange, UserDraft
 from veery_servers.hydration.caches import no_such_user
 from veery_servers.hydration.records import UserRecord
 from veery_servers.inputs import limits
@@ -44,11 +44,10 @@ class Gizmoduck:
         user = await self._update(request, fields)
         if fields.get("protected") is False:
             await self._node.peers.socialgraph.SettleRequests(SettleRequestsRequest(user_id=user.id))
-        return pb.UpdateUserResponse(user=await self._with_counts(user))
+        return pb.UpdateUserResponse(user=user)
 
     async def set_suspended(self, request: pb.SetSuspendedRequest) -> pb.SetSuspendedResponse:
-        user = await self._update(request, {"suspended": request.suspended})
-        return pb.SetSuspendedResponse(user=await self._with_counts(user))
+        return pb.SetSuspendedResponse(user=await self._update(request, {"suspended": request.suspended}))
 
     async def batch_get_user(self, batch: pb.BatchGetUserRequest) -> pb.BatchGetUserResponse:
         limits.check_count("requests", batch.requests, limits.MAX_IDS)
@@ -64,19 +63,16 @@ class Gizmoduck:
 
         async def prepare() -> UserChange:
             limits.check_string("display_name", fields.get("display_name", ""), _LONGEST_DISPLAY_NAME)
-            await self._node.caches.user("user_id", user_id)
-            return UserChange(
-                lambda draft: draft.update(user_id, **fields).message().SerializeToString(),
-                [user_id],
-                [tables.handle_name(fields.get("handle", ""))],
-            )
+            before = (await self._node.caches.user("user_id", user_id)).message()
+
+            def apply(draft: UserDraft) -> bytes:
+                user = draft.update(user_id, **fields).message()
+                user.follower_count, user.following_count = before.follower_count, before.following_count
+                return user.SerializeToString()
+
+            return UserChange(apply, [user_id], [tables.handle_name(fields.get("handle", ""))])
 
         return User.FromString(await self._writer.write(user_id, request, prepare()))
-
-    async def _with_counts(self, user: User) -> User:
-        current = (await self._node.caches.user("user_id", user.id)).message()
-        user.follower_count, user.following_count = current.follower_count, current.following_count
-        return user
 
 
 def _name_in(request: pb.GetUserRequest) -> str:
@@ -95,4 +91,6 @@ def _found(request: pb.GetUserRequest, record: UserRecord) -> pb.GetUserResponse
         return InvalidArgument("give one of id, handle and external_id", "BAD_FIELD")
     if key == "id":
         return no_such_user("id", request.id)
+    if "\0" in getattr(request, key):
+        return InvalidArgument(f"{key} contains a NUL", "BAD_FIELD")
     return NotFound(f"{key}: there is no user {getattr(request, key)[:40]!r}", "USER_NOT_FOUND")

@@ -8,12 +8,20 @@ MAX_PAGE_SIZE = 200
 MAX_IDS = 1_000
 MAX_BATCHED_READS = 100
 MAX_IMPORT_ROWS = 50_000
+MAX_LISTED_ROWS = 50_000
 
 
 def page_size(asked: int, default: int = 20) -> int:
     if asked < 0:
         raise InvalidArgument("page_size is negative", "BAD_FIELD")
     return min(asked or default, MAX_PAGE_SIZE)
+
+
+def row_limit(asked: int) -> int:
+    """Checks the `limit` of an internal listing."""
+    if not 0 < asked <= MAX_LISTED_ROWS:
+        raise InvalidArgument(f"limit must be from 1 to {MAX_LISTED_ROWS:,}", "BAD_FIELD")
+    return asked
 
 
 def check_count(field: str, values: Sized, limit: int) -> None:

@@ -49,7 +49,7 @@ class SocialGraphInternal:
 
     async def list_pulled(self, request: pb.ListPulledRequest) -> pb.ListPulledResponse:
         return pb.ListPulledResponse(
-            author_ids=await queries.pulled(self._db, request.after_id, request.limit)
+            author_ids=await queries.pulled(self._db, request.after_id, limits.row_limit(request.limit))
         )
 
     async def mark_pulled(self, request: pb.MarkPulledRequest) -> pb.MarkPulledResponse:

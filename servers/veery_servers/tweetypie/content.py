@@ -6,6 +6,7 @@ from veery.api.gizmoduck.v1.gizmoduck_pb2 import ResolveHandlesRequest
 from veery.api.types.v1.types_pb2 import Entity, EntityKind
 from veery_mesh import InvalidArgument
 from veery_servers import text
+from veery_servers.inputs import limits
 from veery_servers.peers import Peers
 
 MAX_METADATA_BYTES = 4096
@@ -26,6 +27,7 @@ def check_metadata(metadata: Mapping[str, str]) -> None:
         size += len(key.encode()) + len(value.encode())
         if size > MAX_METADATA_BYTES:
             raise InvalidArgument("metadata is over the limit of 4 KiB", "TOO_LONG")
+        limits.check_string("metadata", key + value, MAX_METADATA_BYTES)
 
 
 async def entities_of(texts: Sequence[str], peers: Peers) -> list[list[Entity]]:

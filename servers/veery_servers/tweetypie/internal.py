@@ -3,6 +3,7 @@
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
 from veery.api.types.v1.types_pb2 import ImportReport
 from veery_servers.events.writer import Writer
+from veery_servers.inputs.limits import row_limit
 from veery_servers.node import Node
 from veery_servers.tweetypie import imports, queries
 from veery_servers.tweetypie.draft import TweetChange
@@ -28,18 +29,22 @@ class TweetypieInternal:
         return pb.LoadEngagementsOfResponse(engagements=found)
 
     async def load_recent_entries(self, request: pb.LoadRecentEntriesRequest) -> pb.LoadRecentEntriesResponse:
-        found = await queries.recent_entries(self._db, list(request.author_ids), request.limit)
+        found = await queries.recent_entries(self._db, list(request.author_ids), row_limit(request.limit))
         return pb.LoadRecentEntriesResponse(entries=found)
 
     async def list_entries(self, request: pb.ListEntriesRequest) -> pb.ListEntriesResponse:
-        return await queries.entries(self._db, list(request.author_ids), request.before_id, request.limit)
+        return await queries.entries(
+            self._db, list(request.author_ids), request.before_id, row_limit(request.limit)
+        )
 
     async def list_mentions(self, request: pb.ListMentionsRequest) -> pb.ListMentionsResponse:
-        ids = await queries.mentions(self._db, request.user_id, request.before_id, request.limit)
+        ids = await queries.mentions(self._db, request.user_id, request.before_id, row_limit(request.limit))
         return pb.ListMentionsResponse(ids=ids)
 
     async def list_conversation(self, request: pb.ListConversationRequest) -> pb.ListConversationResponse:
-        ids = await queries.replies(self._db, request.conversation_id, request.after_id, request.limit)
+        ids = await queries.replies(
+            self._db, request.conversation_id, request.after_id, row_limit(request.limit)
+        )
         return pb.ListConversationResponse(ids=ids)
 
     async def import_tweets(self, request: pb.ImportTweetsRequest) -> pb.ImportTweetsResponse:

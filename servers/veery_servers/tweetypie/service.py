@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
-from veery.api.types.v1.types_pb2 import Tweet
+from veery.api.types.v1.types_pb2 import Item, Tweet
 from veery_mesh import FailedPrecondition, NotFound, PermissionDenied
 from veery_servers.events.writer import Writer
+from veery_servers.hydration import render
 from veery_servers.hydration.records import TweetRecord
 from veery_servers.node import Node
 from veery_servers.storage.snowflake import now_ms
@@ -14,6 +15,9 @@ from veery_servers.tweetypie import content, engagement, lifecycle
 from veery_servers.tweetypie.draft import TweetChange, TweetDraft
 from veery_servers.tweetypie.reads import TweetReads
 from veery_servers.tweetypie.tables import TweetRow, with_text
+
+# What a tweet's row does not tell: its counts, and whether its author may still see what it quotes.
+_AS_SHOWN = ("like_count", "retweet_count", "reply_count", "quote_count", "quoted_id")
 
 
 class Tweetypie(TweetReads):
@@ -38,18 +42,19 @@ class Tweetypie(TweetReads):
             await self._node.caches.active_user("user_id", user_id)
             await self._own(user_id, tweet_id)
             (entities,) = await content.entities_of([request.text], self._node.peers)
+            ((author, (candidate,)),) = await self._node.hydrator.hydrate([user_id], [[tweet_id]])
+            shown = Item.FromString(render.item(author, candidate)).tweet
 
             def apply(draft: TweetDraft) -> bytes:
-                return _receipt(draft, lifecycle.edit(draft, tweet_id, request.text, entities))
+                tweet = _outline(draft, lifecycle.edit(draft, tweet_id, request.text, entities))
+                for field in _AS_SHOWN:
+                    setattr(tweet, field, getattr(shown, field))
+                return tweet.SerializeToString()
 
             return TweetChange(apply, [user_id], [tweet_id])
 
-        outline = await self._writer.write(user_id, request, prepare())
-        # The counts and metadata are the tweet's own, and the rest is this edit's.
-        tweet = (await self._own(user_id, tweet_id)).message()
-        tweet.ClearField("entities")
-        tweet.ClearField("edited_at")
-        tweet.MergeFromString(outline)
+        tweet = Tweet.FromString(await self._writer.write(user_id, request, prepare()))
+        tweet.metadata.update((await self._own(user_id, tweet_id)).message().metadata)
         return pb.EditResponse(tweet=with_text(tweet, request.text))
 
     async def delete_tweet(self, request: pb.DeleteTweetRequest) -> pb.DeleteTweetResponse:
@@ -66,7 +71,7 @@ class Tweetypie(TweetReads):
 
     async def retweet(self, request: pb.RetweetRequest) -> pb.RetweetResponse:
         def apply(draft: TweetDraft, user_id: int, tweet_id: int) -> bytes:
-            return _receipt(draft, engagement.retweet(draft, user_id, tweet_id))
+            return _outline(draft, engagement.retweet(draft, user_id, tweet_id)).SerializeToString()
 
         return pb.RetweetResponse(
             tweet=Tweet.FromString(await self._engage(request, apply, public_only=True))
@@ -109,7 +114,7 @@ class Tweetypie(TweetReads):
         extras = Tweet(entities=entities, metadata=request.metadata) if entities or request.metadata else None
 
         def apply(draft: TweetDraft) -> bytes:
-            return _receipt(draft, lifecycle.post(draft, row, extras))
+            return _outline(draft, lifecycle.post(draft, row, extras)).SerializeToString()
 
         return TweetChange(apply, [user_id], referred=(row.reply_to_id, row.quoted_id))
 
@@ -173,9 +178,9 @@ def _engaging(
     )
 
 
-def _receipt(draft: TweetDraft, row: TweetRow) -> bytes:
+def _outline(draft: TweetDraft, row: TweetRow) -> Tweet:
     """The tweet without what its author wrote, which a replayed request brings again."""
     extras = draft.extras.get(row.id)
     tweet = row.outline(extras.fields if extras else b"")
     tweet.ClearField("metadata")
-    return tweet.SerializeToString()
+    return tweet
