@@ -2,15 +2,18 @@
 
 import json
 import signal
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from veery_servers.bench.plan import Plan
 
+Command = TypeVar("Command", bound=Callable[..., Any])
 
-def _count(name: str, default: int, least: int, most: int, about: str) -> Any:
+
+def _count(name: str, default: int, least: int, most: int, about: str) -> Callable[[Command], Command]:
     return click.option(name, type=click.IntRange(least, most), default=default, help=about)
 
 

@@ -1,6 +1,7 @@
 """Finds mistakes in the settings before anything starts, and says in one line how to fix each."""
 
 import socket
+from typing import Any
 from urllib.parse import urlsplit
 
 import click
@@ -21,7 +22,8 @@ def check_settings(settings: Settings) -> None:
     if settings.redis_url:
         _check_url("REDIS", settings.redis_url)
         try:
-            ConnectionPool.from_url(settings.redis_url).make_connection()  # which does not connect
+            pool: Any = ConnectionPool.from_url(settings.redis_url)
+            pool.make_connection()  # which does not connect
         except Exception:  # any keyword of the client can be in the query, each with errors of its own
             raise malformed_url("REDIS") from None
     token = settings.token
