@@ -22,9 +22,12 @@ def test_unreachable_postgres(launch, closed_port):
     assert "hunter2" not in line
 
 
-def test_a_postgres_url_that_only_its_driver_finds_malformed(launch):
-    line = launch("up", postgres_url="postgresql://me:hunter2/veery").refusal()
-    assert "VEERY_POSTGRES_URL is malformed" in line
+@pytest.mark.parametrize(("query", "complaint"), [("hunter2", "is malformed"), ("sslmode=yes", "`sslmode`")])
+def test_a_postgres_url_that_only_its_driver_refuses(launch, closed_port, query, complaint):
+    line = launch(
+        "up", postgres_url=f"postgresql://me:hunter2@127.0.0.1:{closed_port}/veery?{query}"
+    ).refusal()
+    assert complaint in line
     assert "hunter2" not in line
 
 
@@ -40,6 +43,8 @@ def test_serve_names_everything_that_it_lacks(launch):
         ("postgres_url", "postgresql://me:a@hunter2@127.0.0.1/veery", "percent-encoding"),
         ("postgres_url", "postgresql://me:1/hunter2@127.0.0.1/veery", "percent-encoding"),
         ("postgres_url", "postgresql://me:[hunter2@127.0.0.1/veery", "percent-encoding"),
+        ("postgres_url", "postgresql://me:hunter2/veery", "VEERY_POSTGRES_URL is malformed"),
+        ("postgres_url", "postgresql://me:hunter2@127.0.0.1:99999/veery", "VEERY_POSTGRES_URL is malformed"),
         ("redis_url", "127.0.0.1:6379", "VEERY_REDIS_URL is malformed"),
         ("redis_url", "redis://:hunter2#x@127.0.0.1", "VEERY_REDIS_URL is malformed"),
         ("redis_url", "redis://:hunter2", "VEERY_REDIS_URL is malformed"),

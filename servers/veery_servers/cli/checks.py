@@ -51,6 +51,9 @@ def malformed_url(store: str) -> click.ClickException:
 def _check_url(store: str, url: str) -> None:
     try:
         parts = urlsplit(url)
+        # Postgres takes a list of hosts. Its driver would wrap a port past 65535 round to another.
+        for host in parts.netloc.rpartition("@")[2].split(","):
+            _ = urlsplit(f"//{host}").port
     except ValueError:
         raise malformed_url(store) from None
     # With a stray "@", part of the password would be taken for the host, and looked up and printed.

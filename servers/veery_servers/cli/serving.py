@@ -46,14 +46,14 @@ async def _serve(settings: Settings, names: Collection[str], on_ready: OnReady) 
             running = await stack.enter_async_context(process.running(settings, names))
         except UnusableDatabase as error:
             raise click.ClickException(str(error)) from None
-        except (ValueError, OverflowError):
-            raise malformed_url("POSTGRES") from None
         except (*OUTAGES, asyncpg.PostgresError, Unavailable) as error:
             where = urlsplit(settings.postgres_url).netloc.rpartition("@")[2] or "its default address"
             cause = str(error).partition("\n")[0] or "it did not answer in time"
             raise click.ClickException(
                 f"cannot use Postgres at {where}: {cause}; check VEERY_POSTGRES_URL"
             ) from None
+        except ValueError:
+            raise malformed_url("POSTGRES") from None
         # Its first failure logs a warning. That is all: feeds are right without Redis.
         with suppress(Unavailable):
             await running.node.checkpoints.buckets()
