@@ -1,4 +1,8 @@
-"""The connection pool. Every wait is bounded, and an outage is an `Unavailable` that says so."""
+"""The connection pool. Every wait is bounded, and an outage is an `Unavailable` that says so.
+
+After a timeout, calls fail quickly until Postgres answers a probe. Otherwise each retry of each call
+would wait out a timeout of its own, and callers would meet their deadlines before they heard why.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -7,7 +11,7 @@ from typing import Any, Protocol
 
 import asyncpg
 
-from veery_mesh import Unavailable, span
+from veery_mesh import Unavailable, detach, span
 
 SCHEMA = "veery"
 
@@ -43,7 +47,9 @@ OUTAGES = (
 _POOL_SIZE = 12
 _READ_SECONDS = 5.0
 _TRANSACTION_SECONDS = 20.0
+_BEGIN_SECONDS = 2.0
 _RELEASE_SECONDS = 1.0
+_PROBE_WAIT_SECONDS = 0.25
 
 
 class Queryable(Protocol):
@@ -52,12 +58,15 @@ class Queryable(Protocol):
 
 class Database:
     def __init__(self, url: str, on_connect: Callable[[Any], Coroutine[Any, Any, None]]) -> None:
+        self._url = url
+        self._on_connect = on_connect
+        self._probe: asyncio.Task[None] | None = None
         create_pool: Any = asyncpg.create_pool
         self._pool = create_pool(
             url,
             min_size=0,
             max_size=_POOL_SIZE,
-            init=on_connect,
+            init=self._prepare,
             reset=_keep_session,
             timeout=_READ_SECONDS,
             server_settings=SESSION_SETTINGS | _QUERY_SETTINGS,
@@ -68,6 +77,8 @@ class Database:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._probe:
+            self._probe.cancel()
         with suppress(*OUTAGES):
             await asyncio.wait_for(self._pool.close(), _RELEASE_SECONDS)
         self._pool.terminate()
@@ -79,7 +90,8 @@ class Database:
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Queryable]:
         async with self._connection(_TRANSACTION_SECONDS) as connection:
-            await connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+            # Finds out a hung connection before writes have queued behind it for long.
+            await connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED", timeout=_BEGIN_SECONDS)
             try:
                 yield connection
             except Exception as error:
@@ -93,20 +105,46 @@ class Database:
         connection, outage = None, False
         try:
             with span("postgres"):
+                if self._probe and not self._probe.done():
+                    await asyncio.wait_for(asyncio.wait([self._probe]), _PROBE_WAIT_SECONDS)
                 async with asyncio.timeout(seconds):
                     connection = await self._pool.acquire(timeout=_READ_SECONDS)
                     yield connection
         except OUTAGES as error:
             outage = True
+            if isinstance(error, TimeoutError) and (not self._probe or self._probe.done()):
+                self._probe = detach(_until_answered(self._url))
             cause = "it did not answer in time" if isinstance(error, TimeoutError) else str(error)
             raise Unavailable(f"Postgres is unavailable: {cause}", "POSTGRES_UNAVAILABLE") from error
         finally:
             if connection is not None:
                 with suppress(*OUTAGES):
-                    # It may be hung, or lead to a primary that has become a standby.
+                    # It may be hung, or lead to a primary that has become a standby, and so may the rest.
                     if outage:
+                        await self._pool.expire_connections()
                         connection.terminate()
                     await self._pool.release(connection, timeout=_RELEASE_SECONDS)
+
+    async def _prepare(self, connection: Any) -> None:
+        try:
+            await self._on_connect(connection)
+        except BaseException:
+            # asyncpg would close it politely, and wait without limit for a hung server.
+            connection.terminate()
+            raise
+
+
+async def _until_answered(url: str) -> None:
+    """Stays outside the pool, so that a busy pool is not taken for an outage. A refusal is an answer."""
+    while True:
+        with suppress(TimeoutError):
+            connection = await asyncpg.connect(url, timeout=_READ_SECONDS)
+            try:
+                # A pooler accepts connections whether or not Postgres is there.
+                await connection.execute("SELECT", timeout=_READ_SECONDS)
+                return
+            finally:
+                connection.terminate()
 
 
 async def _keep_session(_: object) -> None:
