@@ -15,7 +15,7 @@ from math import inf
 from time import monotonic
 
 from veery.api.events.v1.events_pb2 import Event
-from veery_mesh import Batcher, Unavailable, span
+from veery_mesh import Batcher, Error, Unavailable, span
 from veery_servers.events import log
 from veery_servers.events.position import Position
 from veery_servers.storage.database import Database
@@ -78,7 +78,17 @@ class Follower:
     async def reach_caller(self, packed: bytes) -> None:
         """Keeps a caller from being given, and then keeping, an answer older than its own memory."""
         if not await self.reach(Position.unpack(packed)):
-            raise Unavailable("the database was restored or failed over during the call", "EPOCH_CHANGED")
+            raise Unavailable(
+                "the database was restarted, restored or failed over during the call", "EPOCH_CHANGED"
+            )
+
+    async def carry_over(self, position: Position) -> Position:
+        """A token's position in the current epoch, if Postgres has only been restarted since."""
+        await self.confirm()
+        epoch = self.position.epoch
+        if position.epoch != epoch and await log.continues(self._db, position):
+            return Position(epoch, position.offsets)
+        return position
 
     async def wait_past(self, position: Position) -> None:
         while position.covers(self.position):
@@ -91,7 +101,7 @@ class Follower:
             await asyncio.sleep(_IDLE_SECONDS)
             try:
                 await self._catch_ups.submit(monotonic() - _IDLE_SECONDS)
-            except Unavailable as error:
+            except Error as error:
                 if available:
                     _log.warning("%s", error)
                 available = False
@@ -125,11 +135,14 @@ class Follower:
         return chunk.heads
 
     async def _reset(self) -> None:
+        await log.adopt_lineage(self._db)
         heads = (await log.bounds(self._db)).heads
         if heads.epoch == self.position.epoch and not heads.covers(self.position):
             await log.end_epoch(self._db, heads.epoch)
             heads = (await log.bounds(self._db)).heads
-        _log.warning("the event log was restored or trimmed; dropping cached state")
+        _log.warning(
+            "Postgres was restarted or restored, or the event log was trimmed; dropping cached state"
+        )
         self._move_to(heads)
         for handler in self._on_reset:
             handler()

@@ -2,6 +2,10 @@
 
 A writer takes its offsets from its partition's counter row, which stays locked until it commits.
 So offsets have no gaps and become visible in order, which a sequence would not give.
+
+A database restored from a copy of its files cannot tell that from a restart. So each start of Postgres
+begins an epoch, and notes where the last one ended: a position up to there can be carried over, and
+one from a history that was lost is of an unknown epoch or lies past its end.
 """
 
 import heapq
@@ -28,9 +32,14 @@ SELECT $1, base + r.upto, r.size, r.imported, r.events
 FROM taken, unnest($3::integer[], $4::integer[], $5::boolean[], $6::bytea[])
     AS r (upto, size, imported, events)"""
 
+# Changes at each start and each restore, and is cheap enough for every read to check. Connections
+# can outlive either, through a pooler or a restore in place.
+_RUN = "concat_ws(':', extract(epoch FROM pg_postmaster_start_time()), 'log_heads'::regclass::oid)"
+
 # One statement, so that heads and records come from one snapshot.
-_READ = """
-SELECT (SELECT epoch FROM log_state), h.partition, h.head, r.last_offset, r.size, r.appended_at, r.events
+_READ = f"""
+SELECT (SELECT epoch FROM log_state WHERE run = {_RUN}),
+       h.partition, h.head, r.last_offset, r.size, r.appended_at, r.events
 FROM (SELECT partition, head, ($1::bigint[])[partition + 1] AS after FROM log_heads) h
 LEFT JOIN LATERAL (
     SELECT last_offset, size, appended_at, CASE WHEN $3 OR NOT imported THEN events END AS events
@@ -47,17 +56,25 @@ SELECT epoch, lease_ms, head, (
 ) AS oldest
 FROM log_state, log_heads h ORDER BY partition"""
 
-# A dump restored anywhere changes the first or last part; a promotion or point-in-time recovery,
-# the middle one.
-_ADOPT = """
-UPDATE log_state SET epoch = $1, lineage = actual
-FROM concat_ws(
-    ':',
-    (SELECT system_identifier FROM pg_control_system()),
-    left(pg_walfile_name(pg_current_wal_lsn()), 8),
-    'log_heads'::regclass::oid
-) actual
-WHERE lineage <> actual"""
+# A dump restored anywhere changes the lineage's first or last part; a promotion or point-in-time
+# recovery, the middle one. Nothing is carried over from another lineage.
+_ADOPT = f"""
+WITH actual AS (
+    SELECT {_RUN} AS run, concat_ws(
+        ':',
+        (SELECT system_identifier FROM pg_control_system()),
+        left(pg_walfile_name(pg_current_wal_lsn()), 8),
+        'log_heads'::regclass::oid
+    ) AS lineage
+), adopted AS (
+    UPDATE log_state s SET epoch = $1, lineage = a.lineage, run = a.run FROM actual a
+    WHERE (s.lineage, s.run) <> (a.lineage, a.run) RETURNING a.lineage
+)
+INSERT INTO log_epochs (epoch, heads)
+SELECT before.epoch, ARRAY(SELECT head FROM log_heads ORDER BY partition)
+FROM log_state before, adopted WHERE before.lineage = adopted.lineage"""
+
+_ENDED = "SELECT heads FROM log_epochs WHERE epoch = $1"
 
 
 class PositionLost(FailedPrecondition):
@@ -132,10 +149,16 @@ async def bounds(db: Database) -> Bounds:
 
 
 async def adopt_lineage(connection: Queryable) -> None:
-    """Starts a new epoch if this is not the database that the current one was made for."""
+    """Starts a new epoch unless the current one was made for this run of this database."""
     await connection.fetch(_ADOPT, secrets.randbits(63))
 
 
+async def continues(db: Database, position: Position) -> bool:
+    """Whether the log went on from a position of an earlier epoch."""
+    ended = await db.fetch(_ENDED, position.epoch)
+    return any(Position(position.epoch, tuple(heads)).covers(position) for (heads,) in ended)
+
+
 async def end_epoch(db: Database, epoch: int) -> None:
-    """For when the log is found to have gone back, as after its files are restored from a copy."""
+    """For when the log is found to have gone back, as after its rows are put back by hand."""
     await db.fetch("UPDATE log_state SET epoch = $2 WHERE epoch = $1", epoch, secrets.randbits(63))
