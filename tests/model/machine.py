@@ -1,7 +1,7 @@
 """The state machine.
 
-Hypothesis chooses the kind of each step, and leaves some kinds out of each example. Dice that it
-seeds choose the rest, since good operands depend on ids that only the running servers can give.
+Hypothesis chooses which kinds of step each step favours, and so gives each example a bias. Dice that
+it seeds choose the rest, since good operands depend on ids that only the running servers can give.
 A failure is not shrunk, as it may rest on timing: it comes with the calls that led to it.
 """
 
@@ -23,6 +23,7 @@ RELATING = {
     steps.writing("following"): 8,
     steps.writing("restriction"): 8,
     steps.writing("account_change"): 4,
+    steps.hide_and_restore: 2.5,
     steps.refollow: 1.5,
     steps.cross_fanout_limit: 0.7,
 }
@@ -61,10 +62,11 @@ def favouring(favoured):
 class Feeds(RuleBasedStateMachine):
     """It runs in a thread, and hands each step to `loop`: grpc.aio wants one loop in a process."""
 
-    def __init__(self, loop, deploy, seed, tally):
+    def __init__(self, loop, deploy, seed, tally, failures):
         super().__init__()
         self._loop, self._deploy, self._seed, self._tally = loop, deploy, seed, tally
         self._stack = contextlib.AsyncExitStack()
+        self._failures = failures
         self._run = None
 
     @initialize(salt=st.integers(0, 255))
@@ -129,6 +131,7 @@ class Feeds(RuleBasedStateMachine):
         except Exception as failure:
             history = self._run.history if self._run else ()
             failure.add_note("\n  ".join([f"With seed {self._seed}, after:", *history]))
+            self._failures.append(failure)
             raise
 
 
@@ -138,7 +141,7 @@ async def explore(deploy, *, seed, steps_each, tally):
     `deploy()` gives an async context manager for something like a `Deployment`. What is used of that
     is `client`, `replica`, `restart`, `redis`, `postgres` and `sql`.
     """
-    loop = asyncio.get_running_loop()
+    loop, failures = asyncio.get_running_loop(), []
     settings = hypothesis.settings(
         max_examples=2,
         stateful_step_count=steps_each,
@@ -148,5 +151,10 @@ async def explore(deploy, *, seed, steps_each, tally):
         report_multiple_bugs=False,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    machine = hypothesis.seed(seed)(lambda: Feeds(loop, deploy, seed, tally))
-    await asyncio.to_thread(run_state_machine_as_test, machine, settings=settings)
+    machine = hypothesis.seed(seed)(lambda: Feeds(loop, deploy, seed, tally, failures))
+    try:
+        await asyncio.to_thread(run_state_machine_as_test, machine, settings=settings)
+    finally:
+        # Hypothesis replays a failure, and of one that rests on timing it says only that it is flaky.
+        if failures:
+            raise failures[0] from None

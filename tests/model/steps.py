@@ -8,6 +8,7 @@ from tests.deployment import ON_DRAIN
 from tests.model import checks, faults
 from tests.model.checks import Walk, expect, outcome
 from tests.model.chooser import USERS
+from tests.model.driver import new_id
 from tests.model.rules import REPEAT_WINDOW
 from tests.model.world import call
 from veery_servers.checkpoints.store import BUCKETS
@@ -82,6 +83,32 @@ async def refollow(run):
         await run.write(call("post", author, run.choose.text()))
         await run.drain()
         await run.write(call("follow", viewer, author))
+
+
+async def hide_and_restore(run):
+    """Tries ways of hiding an entry that involves several accounts, which chance alone seldom lines up."""
+    viewer, poster, author, third = run.dice.sample(USERS, 4)
+    world, link = run.world, run.dice.choice(["quote", "reply_to"])
+    await run.import_follows([(viewer, poster)])
+    first = new_id(await run.write(call("post", third, run.choose.text())))
+    second = new_id(await run.write(call("post", author, run.choose.text(), **{link: first})))
+    retweet = new_id(await run.write(call("retweet", poster, second or first or run.choose.entry_id())))
+    ways = [(call("set_retweets", viewer, poster, False), call("set_retweets", viewer, poster, True))]
+    for account, entry_id in ((author, second), (third, first)):
+        ways += [
+            (call("mute", viewer, account), call("unmute", viewer, account)),
+            (call("block", viewer, account), call("unblock", viewer, account)),
+            (call("block", account, viewer), call("unblock", account, viewer)),
+            (call("suspend", account), call("unsuspend", account)),
+            (call("update_user", account, protected=True), call("update_user", account, protected=False)),
+            (call("delete_tweet", account, entry_id), call("undelete_tweet", account, entry_id)),
+        ]
+    for hide, restore in run.dice.sample(ways, 6):
+        await run.write(hide)
+        await run.glance(viewer)
+        await checks.check_lookups(world, run.client(), viewer, [retweet, second, first])
+        await run.write(restore)
+    await run.glance(viewer)
 
 
 async def retweet_at_window_edge(run):
