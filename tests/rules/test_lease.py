@@ -52,6 +52,8 @@ async def test_a_repeat_does_not_return_within_the_first_writes_lease(d, second_
 
 async def test_a_slow_catch_up_counts_from_when_it_began(d):
     replica = await d.replica()
+    assert await feed(d.client)
+    await asyncio.sleep(d.node().follower.lease)
 
     async with held_after(feed(d.client), log, "read"):
         await replica.unfollow(VIEWER, AUTHOR)

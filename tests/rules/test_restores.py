@@ -108,7 +108,7 @@ async def test_a_restore_leaves_no_ghost_and_no_hole(d, back_up, method, written
     assert await feed(d.client) == await cached(d) == since + kept
 
 
-@pytest.mark.parametrize("restart", [False, True], ids=["memory is ahead", "only Redis is"])
+@pytest.mark.parametrize("restart", [False, True], ids=["memory is ahead", "Redis is ahead"])
 async def test_a_log_that_is_found_to_have_gone_back_starts_an_epoch(d, restart):
     """Putting rows back by hand changes nothing by which Postgres could tell."""
     async with d.postgres() as connection:
@@ -120,8 +120,7 @@ async def test_a_log_that_is_found_to_have_gone_back_starts_an_epoch(d, restart)
         poll_token = (await d.client.home(VIEWER)).poll_token
         for table in tables:
             await connection.execute(f"DELETE FROM {table}; INSERT INTO {table} TABLE saved_{table}")
-    if restart:
-        await d.restart()
+    await (d.restart() if restart else d.redis.flushdb())
 
     since = await post(d.client)
     assert await feed(d.client) == since

@@ -1,0 +1,354 @@
+"""Proves that each rule which keeps feeds right has a test: takes the rule out of a copy of the source,
+and expects the test to fail.
+
+    python scripts/check_rules.py [WORD...]     # only the rules whose names have one of the words
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).resolve().parents[1]
+SOURCES = ("clients", "mesh", "servers")
+COPIED = ("clients/veery", "mesh", "servers", "tests")
+
+
+class Rule(NamedTuple):
+    name: str
+    test: str
+    # A file of veery_servers, a text that is in it once, and what replaces that text.
+    edits: list[tuple[str, str, str]]
+
+
+_PLACEHOLDER = """\
+        nonce = await self._store.begin_rebuild(user_id, position)
+        if nonce is None:
+            return None
+"""
+_DELETE = "        _revise(draft, tweet_id, events.KIND_TWEET_DELETED)\n"
+_UNDELETE = "    _revise(draft, tweet_id, events.KIND_TWEET_UNDELETED)\n"
+_ONLY_CHANGES_WAIT = [
+    (
+        "events/writer.py",
+        "            if events:\n",
+        "            self._wrote = bool(events)\n            if events:\n",
+    ),
+    ("events/writer.py", "committed_at = monotonic()", "committed_at = monotonic() * self._wrote"),
+]
+
+RULES = [
+    Rule(
+        "delivery compares and sets the bucket's position",
+        "test_a_rollback_during_a_delivery_leaves_no_hole",
+        [("checkpoints/lua/deliver.lua", "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end", "")],
+    ),
+    Rule(
+        "Fanout resumes from the stored position",
+        "test_fanout_repeats_what_a_rollback_lost",
+        [
+            (
+                "fanout/worker.py",
+                "log.read(self._node.db, start)",
+                "log.read(self._node.db, getattr(self, 'own', start)); self.own = chunk.end",
+            )
+        ],
+    ),
+    Rule(
+        "idle buckets advance",
+        "test_a_timeline_that_gets_nothing_outlives_the_logs_retention",
+        [
+            (
+                "checkpoints/lua/deliver.lua",
+                "local length =",
+                "if #KEYS == 1 then return 1 end\nlocal length =",
+            ),
+            (
+                "fanout/worker.py",
+                "await self._advance(behind)",
+                "await self._advance(behind); return waiting",
+            ),
+        ],
+    ),
+    Rule(
+        "a missing position starts a random generation",
+        "test_a_timeline_is_not_trusted_once_its_position_was_evicted",
+        [("checkpoints/store.py", "(os.urandom(8), position.packed", "(b'constant', position.packed")],
+    ),
+    Rule(
+        "a timeline of another generation is absent",
+        "test_a_timeline_is_not_trusted_once_its_position_was_evicted",
+        [("checkpoints/lua/read.lua", "header:sub(1, 16) == bucket:sub(1, 8) ..", "header:sub(9, 16) ==")],
+    ),
+    Rule(
+        "a rebuild makes its placeholder before it reads Postgres",
+        "test_a_tweet_posted_during_a_rebuild_is_kept",
+        [
+            ("timeline/rebuild.py", _PLACEHOLDER, ""),
+            ("timeline/rebuild.py", "        built = ", _PLACEHOLDER + "        built = "),
+        ],
+    ),
+    Rule(
+        "a rebuild keeps what its placeholder received",
+        "test_a_tweet_posted_during_a_rebuild_is_kept",
+        [("checkpoints/lua/finish_rebuild.lua", "placeholder:sub(HEADER + 1)", "''")],
+    ),
+    Rule(
+        "a placeholder cannot be read",
+        "test_a_timeline_is_not_read_during_its_rebuild",
+        [
+            (
+                "checkpoints/lua/read.lua",
+                "header:sub(1, 16) == bucket:sub(1, 8) .. NO_NONCE",
+                "header ~= '' and header:sub(1, 8) == bucket:sub(1, 8)",
+            )
+        ],
+    ),
+    Rule(
+        "a rebuild merges only if its nonce survives",
+        "test_a_rebuild_that_lost_its_placeholder_does_not_fill_anothers",
+        [("checkpoints/lua/finish_rebuild.lua", " or placeholder:sub(9, 16) ~= ARGV[1]", "")],
+    ),
+    Rule(
+        "follows newer than the timeline are pulled",
+        "test_a_tweet_posted_between_unfollow_and_refollow_is_in_the_feed",
+        [("timeline/home.py", "pulled += newly_followed", "pass")],
+    ),
+    Rule(
+        "Fanout reads the followers after the event",
+        "test_one_who_follows_during_a_round_of_delivery_gets_the_next_tweet",
+        [("fanout/worker.py", "await self._node.follower.reach_caller(chunk.heads.packed)", "pass")],
+    ),
+    Rule(
+        "the pulled mark is stored",
+        "test_an_author_who_drops_below_the_limit_loses_no_tweet",
+        [("socialgraph/draft.py", "self._nodes.edit(author).pulled = True", "pass")],
+    ),
+    Rule(
+        "the pulled mark is logged",
+        "test_an_author_who_drops_below_the_limit_loses_no_tweet",
+        [("socialgraph/draft.py", "self._tell(events.KIND_AUTHOR_PULLED, author, 0)", "pass")],
+    ),
+    Rule(
+        "the pulled mark is never cleared",
+        "test_an_author_who_drops_below_the_limit_loses_no_tweet",
+        [
+            (
+                "socialgraph/draft.py",
+                "node.following += step",
+                "node.following += step; self._change_followers(other).pulled &= step > 0",
+            )
+        ],
+    ),
+    Rule(
+        "pulled authors are confirmed after Redis is read",
+        "test_an_author_marked_as_pulled_during_a_read_is_pulled_by_it",
+        [("timeline/home.py", "await self._follower.confirm_or_degrade()", "pass")],
+    ),
+    Rule(
+        "a cached timeline's floor never falls",
+        "test_an_old_id_that_comes_late_hides_no_newer_entry",
+        [("checkpoints/lua/format.lua", "if order > 0 then", "if order > 0 or at == FLOOR then")],
+    ),
+    Rule(
+        "Thunder's floor never falls",
+        "test_an_old_id_that_comes_late_hides_no_newer_entry",
+        [("timeline/thunder.py", "max([floor, *ids[depth", "max([0, *ids[depth")],
+    ),
+    Rule(
+        "the floor applies to the tail",
+        "test_an_old_id_that_comes_late_hides_no_newer_entry",
+        [("timeline/home.py", "if floor < each < before", "if each < before")],
+    ),
+    Rule(
+        "a tail that lacks events is not trusted",
+        "test_a_restart_loses_nothing_that_was_not_yet_delivered",
+        [("timeline/tail.py", "known = self.covers(position) and ", "known = ")],
+    ),
+    Rule(
+        "sources hold soft-deleted entries",
+        "test_a_tweet_that_was_deleted_when_cached_returns_on_undelete",
+        [
+            (
+                "tweetypie/lifecycle.py",
+                _DELETE,
+                _DELETE + "        draft.entries.remove((tweet.author_id, tweet_id))\n",
+            ),
+            (
+                "tweetypie/lifecycle.py",
+                _UNDELETE,
+                _UNDELETE + "    draft.entries.add(tables.EntryRow(tweet.author_id, tweet_id))\n",
+            ),
+        ],
+    ),
+    Rule(
+        "sources hold muted entries",
+        "test_entries_that_were_hidden_when_cached_return_on_unmute_and_unblock",
+        [
+            (
+                "timeline/rebuild.py",
+                "relations.authors.tolist()",
+                "{*relations.authors.tolist()} - {*relations.restrictions.bits}",
+            )
+        ],
+    ),
+    Rule(
+        "positions carry the epoch",
+        "test_a_restore_leaves_no_ghost_and_no_hole",
+        [("events/log.py", "SET epoch = $1, lineage", "SET epoch = $1::bigint * 0, lineage")],
+    ),
+    Rule(
+        "a start of Postgres begins an epoch",
+        "test_a_restore_leaves_no_ghost_and_no_hole",
+        [("events/log.py", "extract(epoch FROM pg_postmaster_start_time()), ", "")],
+    ),
+    Rule(
+        "each read of the log checks its epoch's run",
+        "test_a_restore_leaves_no_ghost_and_no_hole",
+        [("events/log.py", " WHERE run = {_RUN}", "")],
+    ),
+    Rule(
+        "memory that is ahead of the log ends the epoch",
+        "test_a_log_that_is_found_to_have_gone_back_starts_an_epoch",
+        [("events/follower.py", "await log.end_epoch(self._db, heads.epoch)", "pass")],
+    ),
+    Rule(
+        "Redis that is ahead of the log ends the epoch",
+        "test_a_log_that_is_found_to_have_gone_back_starts_an_epoch",
+        [("timeline/home.py", "if not await self._follower.reach(position):", "if False:")],
+    ),
+    Rule(
+        "a callee catches up to its caller's position",
+        "test_a_server_catches_up_to_its_caller",
+        [("events/follower.py", "if not await self.reach(Position.unpack(packed)):", "if False:")],
+    ),
+    Rule(
+        "an invalidation detaches the fill in flight",
+        "test_a_read_after_a_write_does_not_join_a_fill_from_before_it",
+        [("events/cache.py", "self._fills.pop(key, None)", "pass")],
+    ),
+    Rule(
+        "a detached fill is discarded",
+        "test_a_fill_from_before_memory_was_dropped_is_not_kept",
+        [("events/cache.py", "in attached:\n            value =", "in keys:\n            value =")],
+    ),
+    Rule(
+        "a process behind the log's retention drops its memory",
+        "test_a_process_that_falls_behind_a_trimmed_log_drops_its_memory",
+        [("events/follower.py", "for handler in self._on_reset:", "for handler in ():")],
+    ),
+    Rule(
+        "a row older than its event is not cached",
+        "test_a_row_older_than_its_event_is_not_cached",
+        [("events/cache.py", "version >= self._announced_version(key, row)", "True")],
+    ),
+    Rule(
+        "visibility is read after the tweet",
+        "test_words_written_after_a_block_are_not_judged_by_relations_from_before_it",
+        [("hydration/hydrator.py", "await self._follower.confirm_or_degrade()", "pass")],
+    ),
+    Rule(
+        "a writer waits out the lease",
+        "test_a_write_returns_only_once_every_replica_reflects_it",
+        [("events/writer.py", "committed_at + self._follower.lease", "committed_at")],
+    ),
+    Rule(
+        "a writer checks the clock after it sleeps",
+        "test_a_write_returns_only_once_every_replica_reflects_it",
+        [("events/writer.py", "while (left :=", "if (left :=")],
+    ),
+    Rule(
+        "a no-op waits out the lease",
+        "test_a_repeat_does_not_return_within_the_first_writes_lease[no-op]",
+        _ONLY_CHANGES_WAIT,
+    ),
+    Rule(
+        "a replay waits out the lease",
+        "test_a_repeat_does_not_return_within_the_first_writes_lease[replay]",
+        _ONLY_CHANGES_WAIT,
+    ),
+    Rule(
+        "a lease counts from when its catch-up began",
+        "test_a_slow_catch_up_counts_from_when_it_began",
+        [("events/follower.py", "self._confirmed_at = began", "self._confirmed_at = monotonic()")],
+    ),
+    Rule(
+        "a timeline is rebuilt once however many ask",
+        "test_many_reads_of_a_missing_timeline_rebuild_it_once",
+        [
+            ("timeline/rebuild.py", "if user_id not in self._running:", "if True:"),
+            ("timeline/rebuild.py", "del self._running[user_id]", "self._running.pop(user_id, None)"),
+        ],
+    ),
+    Rule(
+        "rebuilds are paced",
+        "test_after_a_flush_under_load_rebuilds_are_paced_and_no_read_is_wrong",
+        [("timeline/rebuild.py", " + 1 / self._node.settings.rebuild_rate", "")],
+    ),
+]
+
+
+def copy(source: Path, target: Path) -> Path:
+    for folder in COPIED:
+        shutil.copytree(source / folder, target / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(source / "pyproject.toml", target)
+    return target
+
+
+def run_tests(tree: Path, tests: set[str]) -> tuple[int, list[ElementTree.Element]]:
+    """Gives pytest's exit status and its report on each case."""
+    report = tree / "report.xml"
+    command = [sys.executable, "-m", "pytest", "-x", f"--junitxml={report}", "-k", " or ".join(tests)]
+    path = os.pathsep.join(str(tree / source) for source in SOURCES)
+    run = subprocess.run(
+        [*command, "tests/rules", "tests/faults"],
+        cwd=tree,
+        env={**os.environ, "PYTHONPATH": path},
+        capture_output=True,
+    )
+    return run.returncode, list(ElementTree.parse(report).iter("testcase"))
+
+
+def fault_in(rule: Rule, tree: Path) -> str | None:
+    """Removes the rule from `tree`, and tells what is wrong if its test does not notice."""
+    for name, text, replacement in rule.edits:
+        path = tree / "servers" / "veery_servers" / name
+        source = path.read_text(encoding="utf-8")
+        if source.count(text) != 1:
+            return f"{name} has {text!r} {source.count(text)} times, not once"
+        path.write_text(source.replace(text, replacement), encoding="utf-8")
+    status, cases = run_tests(tree, {rule.test})
+    if status == 0:
+        return "the test still passes"
+    if not cases:
+        return "there is no such test"
+    # A crash would show only that the edit broke the program.
+    outcome = next(cases[-1].iterfind("*[@message]")).get("message", "")
+    if not outcome.startswith(("assert ", "AssertionError", "Failed: DID NOT RAISE")):
+        return f"the test failed, but not on an assertion: {outcome.splitlines()[0]}"
+    return None
+
+
+def main(words: list[str]) -> str | None:
+    rules = [rule for rule in RULES if not words or any(word in rule.name for word in words)]
+    if not rules:
+        return f"no rule's name has any of: {', '.join(words)}"
+    unproven = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        whole = copy(ROOT, Path(scratch, "whole"))
+        status, cases = run_tests(whole, {rule.test for rule in rules})
+        if status:
+            return f"with every rule in place, {cases[-1].get('name') if cases else 'pytest'} fails"
+        for number, rule in enumerate(rules):
+            fault = fault_in(rule, copy(whole, Path(scratch, str(number))))
+            unproven += bool(fault)
+            print(f"{'UNPROVEN' if fault else 'proven':9}{rule.name:58}{fault or rule.test}", flush=True)
+    return f"{unproven} of {len(rules)} rules are unproven" if unproven else None
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
