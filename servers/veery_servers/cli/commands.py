@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from veery import Error
+from veery_servers.cli.importing import import_
 from veery_servers.cli.run import serve, up
 
 
@@ -22,5 +23,5 @@ def veery() -> None:
     """Veery, a home timeline backend. Start with `veery up --demo`."""
 
 
-for command in (up, serve):
+for command in (up, serve, import_):
     veery.add_command(command)

@@ -7,6 +7,7 @@ from typing import Any
 from veery.api.events.v1.events_pb2 import KIND_USER_CREATED, KIND_USER_UPDATED, Event
 from veery_mesh import AlreadyExists, InvalidArgument
 from veery_servers.gizmoduck.tables import (
+    LONGEST_EXTERNAL_ID,
     NAMES,
     USERS,
     NameRow,
@@ -15,9 +16,12 @@ from veery_servers.gizmoduck.tables import (
     external_name,
     handle_name,
 )
+from veery_servers.inputs import limits
 from veery_servers.storage.database import Queryable
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.snowflake import Minter, now_ms
+
+LONGEST_DISPLAY_NAME = 100
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,7 @@ class UserDraft:
         if user.id in self._users:
             raise AlreadyExists(f"id {user.id} is taken", "ID_TAKEN")
         self._check_free(user.handle)
-        if user.external_id and external_name(user.external_id) in self._names:
-            raise AlreadyExists("external_id is taken", "EXTERNAL_ID_TAKEN")
+        self._check_external_id_free(user.external_id)
         user = self._users.add(replace(user, id=user.id or self._minter.mint(), created_ms=now_ms()))
         self._names.add(NameRow(handle_name(user.handle), user.id))
         if user.external_id:
@@ -78,22 +81,46 @@ class UserDraft:
         self._events.append(Event(kind=KIND_USER_UPDATED, user_id=user_id, version=user.version))
         return user
 
-    def add_imported(self, user_id: int, handle: str) -> bool:
-        if user_id <= 0:
+    def add_imported(self, row: UserRow) -> bool:
+        """Tells whether anything changed."""
+        if row.id <= 0:
             raise InvalidArgument("id must be positive", "BAD_FIELD")
-        if existing := self._users.get(user_id):
-            if not handle or handle_name(handle) == handle_name(existing.handle):
-                return False
-            # An account that an import made up a handle for takes its real one.
-            if existing.handle in made_up_handles(user_id):
-                self.update(user_id, handle=handle)
-                return True
-            raise AlreadyExists(f"id {user_id} is taken, by @{existing.handle}", "ID_TAKEN")
-        if not handle:
-            choices = made_up_handles(user_id)
+        limits.check_string("display_name", row.display_name, LONGEST_DISPLAY_NAME)
+        limits.check_string("external_id", row.external_id, LONGEST_EXTERNAL_ID)
+        if not (existing := self._users.get(row.id)):
+            choices = [row.handle] if row.handle else made_up_handles(row.id)
             handle = next((each for each in choices if handle_name(each) not in self._names), choices[0])
-        self.create(UserRow(user_id, handle), imported=True)
-        return True
+            self.create(replace(row, handle=handle), imported=True)
+            return True
+        same_handle = not row.handle or handle_name(row.handle) == handle_name(existing.handle)
+        if existing.handle in made_up_handles(row.id) and (existing.version == 1 or not same_handle):
+            return self._complete(existing, row)
+        if not same_handle:
+            raise AlreadyExists(f"id {row.id} is taken, by @{existing.handle}", "ID_TAKEN")
+        if row.protected and not existing.protected:
+            message = f"@{existing.handle} is already there and is public; protect it with update_user"
+            raise AlreadyExists(message, "ID_TAKEN")
+        return False
+
+    def _complete(self, existing: UserRow, row: UserRow) -> bool:
+        """An account that an import made up a handle for takes its real one, and what else it lacks."""
+        version = existing.version
+        external_id = "" if existing.external_id else row.external_id
+        self._check_external_id_free(external_id)
+        user = self.update(
+            row.id,
+            handle=row.handle or existing.handle,
+            display_name=existing.display_name or row.display_name,
+            external_id=existing.external_id or external_id,
+            protected=existing.protected or row.protected,
+        )
+        if external_id:
+            self._names.add(NameRow(external_name(external_id), row.id))
+        return user.version > version
+
+    def _check_external_id_free(self, external_id: str) -> None:
+        if external_id and external_name(external_id) in self._names:
+            raise AlreadyExists("external_id is taken", "EXTERNAL_ID_TAKEN")
 
     def _check_free(self, handle: str) -> None:
         if handle_name(handle) in self._names:

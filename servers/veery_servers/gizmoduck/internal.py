@@ -1,5 +1,8 @@
 """Gizmoduck's internal RPCs."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from veery.api.gizmoduck.v1 import gizmoduck_pb2 as pb
 from veery.api.types.v1.types_pb2 import ImportReport
 from veery_servers.events.writer import Writer
@@ -33,9 +36,17 @@ class GizmoduckInternal:
         return pb.FindUnknownUsersResponse(ids=ids.difference(known or ()))
 
     async def import_users(self, request: pb.ImportUsersRequest) -> pb.ImportUsersResponse:
-        limits.check_columns(ids=request.ids, handles=request.handles)
-        rows = list(zip(request.ids, request.handles, strict=True))
-        handles = (each for key, handle in rows for each in ([handle] if handle else made_up_handles(key)))
-        names = list(map(tables.handle_name, handles))
-        change = UserChange(lambda draft: report_on(rows, draft.add_imported), request.ids, names)
+        count = len(request.ids)
+        columns: dict[str, Sequence[Any]] = {
+            "ids": request.ids,
+            "handles": request.handles,
+            "display_names": request.display_names or [""] * count,
+            "external_ids": request.external_ids or [""] * count,
+            "protected": request.protected or [False] * count,
+        }
+        limits.check_columns(**columns)
+        rows = list(map(tables.UserRow, *columns.values()))
+        handles = (each for row in rows for each in ([row.handle] if row.handle else made_up_handles(row.id)))
+        names = [*map(tables.handle_name, handles), *map(tables.external_name, request.external_ids)]
+        change = UserChange(lambda draft: report_on(zip(rows), draft.add_imported), request.ids, names)
         return pb.ImportUsersResponse(report=ImportReport.FromString(await self._writer.write_bulk(change)))

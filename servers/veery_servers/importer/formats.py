@@ -1,0 +1,147 @@
+"""Splits a file into records of cells, each with the line that it starts on."""
+
+import csv
+import json
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from veery_servers.importer.source import LONGEST_ROW, Source, UnreadableFile
+
+
+class Refusal(NamedTuple):
+    line: int
+    cause: str
+
+
+# The line, the columns' names, and the cells. A table's first record is its header, with no cells.
+Record = tuple[int, tuple[str, ...], Sequence[Any] | None]
+Records = Iterator[Record | Refusal]
+
+_SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_SAY_WHICH = "give --format quoted-tsv if a spreadsheet or a CSV library wrote it, else --format plain-tsv"
+# Numbers stay as they were written, so that none passes through a float.
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+
+
+def format_of(path: Path) -> str:
+    if not (found := _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)):
+        raise UnreadableFile(f"the name does not end in {', '.join(_SUFFIXES)}; give --format")
+    return found
+
+
+def _json_lines(source: Source) -> Records:
+    for number, line in enumerate(source.lines(), 1):
+        if line.isspace():
+            continue
+        try:
+            fields = _JSON.decode(line)
+        except json.JSONDecodeError as error:
+            yield Refusal(number, f"not JSON: {error.msg.removesuffix(' at')} at column {error.pos + 1}")
+        except RecursionError:
+            yield Refusal(number, "the JSON is nested too deeply")
+        else:
+            if isinstance(fields, dict):
+                yield number, tuple(fields), list(fields.values())
+            else:
+                yield Refusal(number, "not a JSON object; each line must be one, such as {...}")
+
+
+def _csv(source: Source) -> Records:
+    lines = source.lines()
+    blank = 0
+    for header in lines:
+        if not header.isspace():
+            return _table(
+                chain(("\n" for _ in range(blank)), [header], lines), max(",;\t|", key=header.count)
+            )
+        blank += 1
+    return iter(())
+
+
+def _table(lines: Iterator[str], delimiter: str, *, quoted: bool = True) -> Records:
+    header: tuple[str, ...] = ()
+    for number, _, cells in _split(lines, delimiter, quoted):
+        if isinstance(cells, csv.Error):
+            cause = 'a quoted field does not end properly; close it, and write a " inside it as ""'
+            if not header:
+                raise UnreadableFile(f"line {number}: {cause}")
+            yield Refusal(number, cause)
+        elif not "".join(cells).strip():
+            continue
+        elif not header:
+            yield number, (header := tuple(cells)), None
+        elif len(cells) == len(header):
+            yield number, header, cells
+        elif "".join(cells[len(header) :]).strip():
+            yield Refusal(number, f"{len(cells)} fields, but the header has {len(header)}")
+        else:
+            yield number, header, cells + [""] * (len(header) - len(cells))
+
+
+def _split(
+    lines: Iterator[str], delimiter: str, quoted: bool
+) -> Iterator[tuple[int, list[str], list[str] | csv.Error]]:
+    """Yields a record's line number, its lines, and its cells."""
+    csv.field_size_limit(LONGEST_ROW)
+    taken: list[str] = []
+    again: deque[str] = deque()
+
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    number, quoting = 1, csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=delimiter, quoting=quoting, strict=True):
+                yield number, taken, cells
+                number += len(taken)
+                taken.clear()
+            return
+        except csv.Error as error:
+            yield number, taken, error
+            # A quote that never closed has swallowed the rows after it.
+            again.extendleft(reversed(taken[1:]))
+            number += 1
+            taken.clear()
+
+
+def _tsv_is_quoted(source: Source) -> bool:
+    """In plain TSV a quote is text; spreadsheets quote TSV as they do CSV. The whole file tells which."""
+    if not source.path.is_file():
+        raise UnreadableFile(f"a pipe cannot be read twice to see how it uses quotes; {_SAY_WHICH}")
+    if not any('"' in line for line in source.lines()):
+        return False
+    signs: dict[str, int] = {}
+    tabs = None
+    for number, lines, cells in _split(source.lines(), "\t", quoted=True):
+        if tabs is None and lines[0].strip():
+            tabs = lines[0].count("\t")
+            if lines[0].startswith('"'):
+                return True
+        if '"' not in lines[0]:
+            continue
+        if isinstance(cells, csv.Error) or cells == lines[0].rstrip("\r\n").split("\t"):
+            sign = "plain"
+        elif any(line.count("\t") != tabs for line in lines) or (len(lines) == 1 and '"' in "".join(cells)):
+            sign = "quoted"
+        else:
+            sign = "either"
+        signs.setdefault(sign, number)
+    if ("plain" in signs) == ("quoted" in signs):
+        line = signs.get("quoted") or signs["either"]
+        raise UnreadableFile(f"the quotes on line {line} may or may not be part of the text; {_SAY_WHICH}")
+    return "quoted" in signs
+
+
+FORMATS: dict[str, Callable[[Source], Records]] = {
+    "csv": _csv,
+    "tsv": lambda source: _table(source.lines(), "\t", quoted=_tsv_is_quoted(source)),
+    "plain-tsv": lambda source: _table(source.lines(), "\t", quoted=False),
+    "quoted-tsv": lambda source: _table(source.lines(), "\t"),
+    "jsonl": _json_lines,
+}

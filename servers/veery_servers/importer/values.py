@@ -1,0 +1,116 @@
+"""Reads one cell. Each function raises `ValueError` with words that follow the column's name."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+from veery_servers.tweetypie.imports import LONGEST_IMPORTED_TEXT
+
+_ID_LIMIT = 1 << 63
+# A float holds 15 digits exactly, so `42.0` has lost nothing.
+_WHOLE = re.compile(r"(\d{1,19})|(\d{1,15})\.0+", re.ASCII)
+_FLOAT = re.compile(r"\d+([.,]\d+)?e[+-]?\d+|\d{16,}\.\d+", re.IGNORECASE)
+
+_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SECONDS = re.compile(r"-?\d{1,20}(\.\d+)?", re.ASCII)
+_YEAR_5138 = 10**11
+# A year, a date without dashes, or a spreadsheet's count of days. As seconds, all are in 1970.
+_DATE_AS_NUMBER = re.compile(r"(19|20)\d\d([01]\d[0-3]\d)?|[34]\d{4}(\.\d+)?")
+_ISO = re.compile(
+    r"(\d{4}[-/]?\d\d[-/]?\d\d)(?:[T ]+(\d[\d:.,]*) ?(?:Z|UTC|GMT|([+-][\d:]+))?)?", re.IGNORECASE
+)
+_YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d")
+_TWITTER = "%a %b %d %H:%M:%S %z %Y"
+_SPELLINGS = "write it as ISO 8601, such as 2024-01-31T09:30:00Z"
+
+_FLAGS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", ""), False),
+}
+
+
+def shown(cell: str) -> str:
+    """Short, and safe to print on a terminal."""
+    return repr(cell if len(cell) <= 40 else f"{cell[:40]}…")
+
+
+def identifier(cell: str) -> int:
+    if len(cell) < 19 and cell.isascii() and cell.isdigit():
+        value = int(cell)
+    elif whole := _WHOLE.fullmatch(name(cell)):
+        value = int(whole[1] or whole[2])
+    elif _FLOAT.fullmatch(cell.strip()):
+        raise ValueError(f"{shown(cell)} has been rounded to a float; export the column as text")
+    else:
+        value = 0
+    if not 0 < value < _ID_LIMIT:
+        raise ValueError(f"{shown(cell)} is not an id, which is a whole number from 1 to 2^63 - 1")
+    return value
+
+
+def optional_identifier(cell: str) -> int:
+    return identifier(cell) if cell.strip() else 0
+
+
+def text(cell: str) -> str:
+    if len(cell) > LONGEST_IMPORTED_TEXT:
+        raise ValueError(f"is longer than the limit of {LONGEST_IMPORTED_TEXT:,} characters")
+    try:
+        cell.encode()
+    except UnicodeEncodeError as error:
+        code = ord(cell[error.start])
+        if 0xDC80 <= code <= 0xDCFF:
+            cause = f"is not UTF-8 (byte 0x{code & 0xFF:02X}); save the file as UTF-8, or give --encoding"
+        else:
+            cause = f"has a lone surrogate (\\u{code:04x}), which is half of a character"
+        raise ValueError(cause) from None
+    return cell
+
+
+def optional_name(cell: str) -> str:
+    return text(cell).strip()
+
+
+def name(cell: str) -> str:
+    if not (stripped := optional_name(cell)):
+        raise ValueError("is empty")
+    return stripped
+
+
+def handle(cell: str) -> str:
+    return name(cell.strip().removeprefix("@"))
+
+
+def flag(cell: str) -> bool:
+    if (value := _FLAGS.get(cell.strip().lower())) is None:
+        raise ValueError(f"{shown(cell)} is neither true nor false")
+    return value
+
+
+def unrestricted(cell: str) -> None:
+    """For a column that hides its row from someone, in a way that an import cannot keep."""
+    if _FLAGS.get(value := cell.strip().lower(), value != "public"):
+        raise ValueError(
+            f"is {shown(cell)}, which an import cannot keep; to load the row without it, remove the column"
+        )
+
+
+def unix_ms(cell: str) -> int:
+    cell = name(cell)
+    if _SECONDS.fullmatch(cell):
+        if abs(seconds := Decimal(cell)) >= _YEAR_5138:
+            raise ValueError(f"{shown(cell)} is too large for Unix seconds; divide milliseconds by 1000")
+        if _DATE_AS_NUMBER.fullmatch(cell):
+            raise ValueError(f"{shown(cell)} is ambiguous: a date, or Unix seconds in 1970; {_SPELLINGS}")
+        return int(seconds * 1000)
+    with suppress(ValueError):
+        if iso := _ISO.fullmatch(cell):
+            day, time, offset = iso[1].replace("/", "-"), iso[2] or "00:00", iso[3] or "Z"
+            moment = datetime.fromisoformat(f"{day}T{time}{offset}")
+        else:
+            moment = datetime.strptime(cell, _TWITTER)
+        return (moment - _UNIX_EPOCH) // timedelta(milliseconds=1)
+    if _YEAR_LAST.match(cell):
+        raise ValueError(f"{shown(cell)} is ambiguous: the day or the month may come first; {_SPELLINGS}")
+    raise ValueError(f"{shown(cell)} is not a time; {_SPELLINGS}, or as Unix seconds")
