@@ -17,7 +17,7 @@ _RESTARTED = ["gizmoduck", "socialgraph", "tweetypie", "timeline", "timeline", "
 _CHANGED_SETTINGS = {
     "fanout_limit": [0, 2, 3, 4, 100],
     "fanout_interval": [0.01, ON_DRAIN],
-    "timeline_length": [1, 3, 12],
+    "timeline_length": [1, 3, 12, 48],
     "cache_megabytes": [0, 16],
 }
 
@@ -83,6 +83,7 @@ async def refollow(run):
         await run.write(call("post", author, run.choose.text()))
         await run.drain()
         await run.write(call("follow", viewer, author))
+        await run.finish(await run.glance(viewer))
 
 
 async def hide_and_restore(run):

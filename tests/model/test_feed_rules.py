@@ -21,6 +21,8 @@ LAYOUTS = {"together": TOGETHER, "apart": APART}
 SETTINGS = {
     "fanout_stopped": {"timeline_length": 4, "fanout_limit": 3, "fanout_interval": ON_DRAIN},
     "fanout_running": {"timeline_length": 16, "fanout_limit": 4, "fanout_interval": 0.02},
+    # With tiny timelines Postgres answers so often that it can hide what memory gets wrong.
+    "roomy": {"timeline_length": 48, "fanout_limit": 3, "fanout_interval": ON_DRAIN},
     "no_caches": {"timeline_length": 2, "fanout_limit": 3, "fanout_interval": ON_DRAIN, "cache_megabytes": 0},
 }
 
@@ -40,7 +42,7 @@ async def test_feeds_follow_the_rules(stores, layout, settings, capsys):
     for seed in count(SEED):
         # The case is part of the seed, so that the cases do not all take the same steps.
         await explore(
-            deploy, seed=f"{seed} {layout} {settings}", steps_each=250 if STEPS else 80, tally=tally
+            deploy, seed=f"{seed} {layout} {settings}", steps_each=250 if STEPS else 60, tally=tally
         )
         if tally["steps"] >= share:
             break

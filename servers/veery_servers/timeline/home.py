@@ -101,7 +101,7 @@ class HomeTimelines:
             still_followed = relations.includes_each(entries[::-2].astype("i8"))
             stored = stored[still_followed]
             newly_followed = relations.authors[relations.followed_at > follow_version].tolist()
-            pulled += newly_followed
+            pulled = list({*pulled, *newly_followed})
             if newly_followed or not still_followed.all():
                 self._rebuilder.start(user_id, relations)
 

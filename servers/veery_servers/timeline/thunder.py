@@ -39,7 +39,10 @@ class Thunder:
         node.follower.on_event(lambda e: self._rings.invalidate(e.user_id, e.version), KIND_ENTRY_REMOVED)
 
     async def pull(self, authors: Sequence[int], before: int, limit: int, above: int = 0) -> list[int]:
-        """The newest `limit` entries by these authors between `above` and `before`, highest first."""
+        """The newest `limit` entries by these authors between `above` and `before`, highest first.
+
+        No author may be listed twice: their entries would count twice towards the limit.
+        """
         rings = await self._rings.get_many(authors)
         packed = b"".join([ring.ids for ring in rings if ring.newest > above])
         newest: list[int] = []
