@@ -4,7 +4,7 @@ import csv
 import json
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,14 +51,8 @@ def _json_lines(source: Source) -> Records:
 
 def _csv(source: Source) -> Records:
     lines = source.lines()
-    blank = 0
-    for header in lines:
-        if not header.isspace():
-            return _table(
-                chain(("\n" for _ in range(blank)), [header], lines), max(",;\t|", key=header.count)
-            )
-        blank += 1
-    return iter(())
+    blanks, header = next(((at, line) for at, line in enumerate(lines) if not line.isspace()), (0, ""))
+    return _table(chain(repeat("\n", blanks), [header], lines), max(",;\t|", key=header.count))
 
 
 def _table(lines: Iterator[str], delimiter: str, *, quoted: bool = True) -> Records:
