@@ -50,6 +50,7 @@ class Poller:
     async def _read(self, viewer_id: int, position: Position, page_size: int) -> tuple[Page, Position]:
         node, limit = self._node, limits.page_size(page_size, limits.MAX_PAGE_SIZE)
         await node.caches.user("viewer_id", viewer_id)
+        position = await node.follower.carry_over(position)
         # Another replica may have made the token, from further on in the log.
         await node.follower.reach(position)
         until = node.follower.position

@@ -21,10 +21,9 @@ _RETWEETER = _tag(Item.RETWEETER_FIELD_NUMBER)
 _QUOTED = _tag(Item.QUOTED_FIELD_NUMBER)
 _QUOTED_AUTHOR = _tag(Item.QUOTED_AUTHOR_FIELD_NUMBER)
 # protobuf never writes a zero, so the `quoted_id` that overrides the real one is written by hand.
+_NO_QUOTED_ID = bytes([2, Tweet.QUOTED_ID_FIELD_NUMBER << 3, 0])
 _QUOTE_UNAVAILABLE = (
-    _tag(Item.TWEET_FIELD_NUMBER)
-    + bytes([2, Tweet.QUOTED_ID_FIELD_NUMBER << 3, 0])
-    + Item(quote_unavailable=True).SerializeToString()
+    _tag(Item.TWEET_FIELD_NUMBER) + _NO_QUOTED_ID + Item(quote_unavailable=True).SerializeToString()
 )
 _ENGAGEMENTS = [
     Item(liked=bool(bits & LIKED), retweeted=bool(bits & RETWEETED)).SerializeToString() for bits in range(4)
@@ -42,6 +41,8 @@ def item(viewer: Viewer, candidate: Candidate) -> bytes:
             joined += _QUOTE_UNAVAILABLE
         else:
             joined += _QUOTED + quoted.tweet.piece[1:] + _QUOTED_AUTHOR + quoted.author.piece[1:]
+            # What it quotes in turn is not hydrated, and so not known to be visible.
+            joined += _QUOTED + _NO_QUOTED_ID
     if viewer.engagements:
         joined += _ENGAGEMENTS[viewer.engagements.get(tweet.id, 0)]
     return joined
