@@ -15,8 +15,10 @@ from veery_mesh import (
     NotFound,
     PermissionDenied,
     ResourceExhausted,
+    Tls,
     Unauthenticated,
     Unavailable,
+    traced,
 )
 
 __all__ = [
@@ -35,9 +37,11 @@ __all__ = [
     "Page",
     "PermissionDenied",
     "ResourceExhausted",
+    "Tls",
     "Tweet",
     "Unauthenticated",
     "Unavailable",
     "User",
     "default_home",
+    "traced",
 ]

@@ -8,7 +8,7 @@ from functools import wraps
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from veery._client import AsyncClient
-from veery_mesh import BlockingTransport
+from veery_mesh import Tls
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -50,7 +50,7 @@ def _iterating(
 
 
 class _OverBlockingTransport(AsyncClient):
-    _transport_kind = BlockingTransport
+    _blocking = True
 
 
 class Client:
@@ -64,10 +64,13 @@ class Client:
         address: str | None = None,
         *,
         token: str | None = None,
+        tls: Tls | None = None,
         timeout: float = 30.0,
         coalesce: bool = True,
     ) -> None:
-        self._client = _OverBlockingTransport(address, token=token, timeout=timeout, coalesce=False)
+        self._client = _OverBlockingTransport(
+            address, token=token, tls=tls, timeout=timeout, coalesce=coalesce
+        )
         self.address = self._client.address
 
     def __enter__(self) -> Self:
@@ -116,6 +119,11 @@ class Client:
     conversation = _blocking(AsyncClient.conversation)
     poll_home = _blocking(AsyncClient.poll_home)
     explain = _blocking(AsyncClient.explain)
+    create_token = _blocking(AsyncClient.create_token)
+    create_service_token = _blocking(AsyncClient.create_service_token)
+    revoke_tokens = _blocking(AsyncClient.revoke_tokens)
+    revoke_service_tokens = _blocking(AsyncClient.revoke_service_tokens)
+    rotate_signing_key = _blocking(AsyncClient.rotate_signing_key)
     drain = _blocking(AsyncClient.drain)
     close = _blocking(AsyncClient.close)
 

@@ -6,12 +6,13 @@ from typing import Self
 from veery._connection import request
 from veery._feeds import Feeds
 from veery._graph import Graph
+from veery._tokens import Tokens
 from veery._tweets import Tweets
 from veery._users import Users
 from veery.api.fanout.v1 import fanout_pb2 as pb
 
 
-class AsyncClient(Users, Graph, Tweets, Feeds):
+class AsyncClient(Users, Graph, Tweets, Feeds, Tokens):
     """Calls Veery. The acting user's id comes first, and failures raise `veery.Error`."""
 
     async def __aenter__(self) -> Self:

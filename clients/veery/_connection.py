@@ -11,10 +11,11 @@ from google.protobuf.message import Message
 from veery._instance import locate
 from veery.api.fanout.v1.fanout_pb2_grpc import FanoutServiceStub
 from veery.api.gizmoduck.v1.gizmoduck_pb2_grpc import GizmoduckServiceStub
+from veery.api.gizmoduck.v1.tokens_pb2_grpc import TokenServiceStub
 from veery.api.home_mixer.v1.home_mixer_pb2_grpc import HomeMixerServiceStub
 from veery.api.socialgraph.v1.socialgraph_pb2_grpc import SocialGraphServiceStub
 from veery.api.tweetypie.v1.tweetypie_pb2_grpc import TweetypieServiceStub
-from veery_mesh import AsyncTransport, Channel, Error, InvalidArgument, RetryPolicy, Transport
+from veery_mesh import Channel, Cluster, Error, InvalidArgument, RetryPolicy, Tls
 
 M = TypeVar("M", bound=Message)
 
@@ -23,25 +24,28 @@ _LARGEST_INT32 = 2**31 - 1
 
 
 class Connection:
-    _transport_kind: Callable[[str, str], Transport] = AsyncTransport
+    _blocking = False
 
     def __init__(
         self,
         address: str | None = None,
         *,
         token: str | None = None,
+        tls: Tls | None = None,
         timeout: float = 30.0,
         coalesce: bool = True,
     ) -> None:
         """Calls `address`, else VEERY_ADDRESS, else the instance in VEERY_HOME.
 
+        The address may list several replicas with commas between, or be `dns:///NAME:PORT`.
         `timeout` covers a call with all its retries. With `coalesce`, concurrent reads share RPCs.
         """
-        self._transport = self._transport_kind(*locate(address, token))
+        self.address, token, tls = locate(address, token, tls)
+        self._cluster = Cluster(self.address, token=token, tls=tls, blocking=self._blocking)
         self._timeout = timeout
-        self.address = self._transport.address
         #: Takes any generated stub, which then has this client's token, deadline and retries.
-        self.channel = Channel(lambda _: self._transport, timeout=timeout, merge=coalesce)
+        self.channel = Channel(self._cluster, timeout=timeout, merge=coalesce)
+        self._tokens = TokenServiceStub(self.channel)
         self._gizmoduck = GizmoduckServiceStub(self.channel)
         self._socialgraph = SocialGraphServiceStub(self.channel)
         self._tweetypie = TweetypieServiceStub(self.channel)
@@ -49,7 +53,7 @@ class Connection:
         self._fanout = FanoutServiceStub(self.channel)
 
     async def close(self) -> None:
-        await self._transport.close()
+        await self._cluster.close()
 
     async def _resuming(
         self, open_at: Callable[[str], AsyncIterable[M]], token: str, token_of: Callable[[M], str]
@@ -65,9 +69,10 @@ class Connection:
             except Error as error:
                 give_up_at = give_up_at or time.monotonic() + self._timeout
                 # Attempts are not counted: nobody waits on a stream to learn of an outage quickly.
+                error.retry_after = None
                 if not RetryPolicy().allows(error, 1) or time.monotonic() > give_up_at:
                     raise
-            await self._transport.sleep(_RECONNECT_PAUSE)
+            await self._cluster.sleep(_RECONNECT_PAUSE)
 
 
 def request(kind: type[M], /, **fields: Any) -> M:

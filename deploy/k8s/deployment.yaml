@@ -16,13 +16,19 @@ spec:
       containers:
         - name: veery
           image: veery
-          args: [serve, all, --host=0.0.0.0, --port=7733]
+          args: [serve, all, --host=0.0.0.0, --port=7733, --metrics-port=9733, --stop-notice=5]
+          env:
+            # The kubelet's gRPC probes speak no TLS.
+            - name: VEERY_ALLOW_PLAINTEXT
+              value: "true"
           envFrom:
             - secretRef:
                 name: veery
           ports:
             - name: grpc
               containerPort: 7733
+            - name: metrics
+              containerPort: 9733
           # The port opens once the schema is migrated.
           startupProbe:
             grpc:
@@ -36,6 +42,7 @@ spec:
           livenessProbe:
             grpc:
               port: 7733
+              service: liveness
             timeoutSeconds: 5
             failureThreshold: 6
           resources:

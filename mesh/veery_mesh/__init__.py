@@ -5,6 +5,9 @@ Generated stubs take a `Channel` from here, and reach a service in this process 
 
 from veery_mesh._batcher import Batcher
 from veery_mesh._channel import Channel
+from veery_mesh._cluster import Cluster
+from veery_mesh._deadline import time_left, within
+from veery_mesh._discovery import join_address
 from veery_mesh._errors import (
     AlreadyExists,
     DeadlineExceeded,
@@ -18,37 +21,51 @@ from veery_mesh._errors import (
     Unauthenticated,
     Unavailable,
 )
+from veery_mesh._gate import Caller, Gate, TokenGate, open_gate
 from veery_mesh._handlers import Handlers, Servicer
 from veery_mesh._merge import batch_response
+from veery_mesh._method import Method, Service
 from veery_mesh._retry import RetryPolicy
-from veery_mesh._server import Server
+from veery_mesh._server import LIVENESS, Server
 from veery_mesh._tasks import detach
-from veery_mesh._tracing import is_traced, span
-from veery_mesh._transport import AsyncTransport, BlockingTransport, Transport
+from veery_mesh._tls import Tls
+from veery_mesh._tracing import resumed, span, trace_id, traced, traceparent
 
 __all__ = [
+    "LIVENESS",
     "AlreadyExists",
-    "AsyncTransport",
     "Batcher",
-    "BlockingTransport",
+    "Caller",
     "Channel",
+    "Cluster",
     "DeadlineExceeded",
     "Error",
     "FailedPrecondition",
+    "Gate",
     "Handlers",
     "Internal",
     "InvalidArgument",
+    "Method",
     "NotFound",
     "PermissionDenied",
     "ResourceExhausted",
     "RetryPolicy",
     "Server",
+    "Service",
     "Servicer",
-    "Transport",
+    "Tls",
+    "TokenGate",
     "Unauthenticated",
     "Unavailable",
     "batch_response",
     "detach",
-    "is_traced",
+    "join_address",
+    "open_gate",
+    "resumed",
     "span",
+    "time_left",
+    "trace_id",
+    "traced",
+    "traceparent",
+    "within",
 ]

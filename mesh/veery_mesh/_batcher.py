@@ -3,15 +3,21 @@
 An idle batcher sends at once, and a busy one gathers while it waits. Work that trickles in, as a
 gRPC server's calls do at about one per loop tick, gathers too little that way: with `linger`, a
 batcher that has just seen concurrent callers also waits that long before it sends.
+
+A batch runs until the latest of its callers' deadlines. It has at most one traced caller, and runs
+in that trace.
 """
 
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from contextvars import Context, copy_context
 from typing import Generic, TypeVar
 
+from veery_mesh._deadline import deadline
 from veery_mesh._errors import ResourceExhausted
 from veery_mesh._tasks import detach
+from veery_mesh._tracing import is_traced
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,7 +40,7 @@ class Batcher(Generic[Item, Result]):
         self._max_in_flight = max_in_flight
         self._max_waiting = max_waiting
         self._linger = linger
-        self._waiting: deque[tuple[Item, asyncio.Future[Result]]] = deque()
+        self._waiting: deque[tuple[Item, asyncio.Future[Result], float, Context | None]] = deque()
         self._in_flight = 0
         self._gathering = False
         self._crowded = False
@@ -43,42 +49,60 @@ class Batcher(Generic[Item, Result]):
         if len(self._waiting) >= self._max_waiting:
             raise ResourceExhausted(f"{self._max_waiting:,} calls are waiting already", "OVERLOADED")
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        self._waiting.append((item, future))
+        self._waiting.append((item, future, deadline.get(), copy_context() if is_traced() else None))
         self._start_batch()
         return future
 
     def _start_batch(self) -> None:
         if self._waiting and not self._gathering and self._in_flight < self._max_in_flight:
             self._gathering = True
-            detach(self._send())
+            detach(self._send(), Context())
+
+    def _take(self) -> tuple[list[Item], list[asyncio.Future[Result]], float, Context | None]:
+        items: list[Item] = []
+        futures, latest, trace, waiting = [], 0.0, None, self._waiting
+        while (
+            waiting and len(items) < self._max_size and not (trace is not None and waiting[0][3] is not None)
+        ):
+            item, future, ends, context = waiting.popleft()
+            if not future.cancelled():
+                items.append(item)
+                futures.append(future)
+                latest = max(latest, ends)
+                if context is not None:
+                    trace = context
+        return items, futures, latest, trace
 
     async def _send(self) -> None:
-        waiting = self._waiting
-        if self._linger and (self._crowded or self._in_flight) and len(waiting) < self._max_size:
+        if self._linger and (self._crowded or self._in_flight) and len(self._waiting) < self._max_size:
             await asyncio.sleep(self._linger)
-        taken = [waiting.popleft() for _ in range(min(len(waiting), self._max_size))]
-        batch = [entry for entry in taken if not entry[1].cancelled()]
-        self._crowded = len(batch) > 1 or bool(self._in_flight)
+        items, futures, latest, trace = self._take()
+        self._crowded = len(items) > 1 or bool(self._in_flight)
         self._gathering = False
         self._in_flight += 1
         self._start_batch()
         results: Sequence[Result | Exception]
         try:
-            results = await self._run([item for item, _ in batch]) if batch else ()
+            running = self._run_until(items, latest)
+            results = await (running if trace is None else detach(running, trace))
         except Exception as error:
-            results = [error] * len(batch)
+            results = [error] * len(items)
         except asyncio.CancelledError:
-            for _, future in batch:
+            for future in futures:
                 future.cancel()
             raise
         finally:
             self._in_flight -= 1
-            self._crowded |= bool(waiting)
+            self._crowded |= bool(self._waiting)
             self._start_batch()
-        for (_, future), result in zip(batch, results, strict=True):
+        for future, result in zip(futures, results, strict=True):
             if future.done():
                 continue
             if isinstance(result, Exception):
                 future.set_exception(result)
             else:
                 future.set_result(result)
+
+    async def _run_until(self, items: list[Item], ends: float) -> Sequence[Result | Exception]:
+        deadline.set(ends)
+        return await self._run(items) if items else ()

@@ -1,32 +1,26 @@
 """The time by which the current call must end. gRPC does not pass it downstream; this does."""
 
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from math import inf
-from typing import Any
+from time import monotonic
 
-from veery_mesh._errors import DeadlineExceeded
-from veery_mesh._method import Service
+# An attempt's whole timeout, in milliseconds. Less gRPC's time remaining, it gives the time queued.
+TIMEOUT_KEY = "mesh-timeout-ms"
 
 deadline: ContextVar[float] = ContextVar("deadline", default=inf)
 
 
 def time_left() -> float:
-    return deadline.get() - time.monotonic()
+    return deadline.get() - monotonic()
 
 
-def with_deadline(service: Service, seconds: float) -> Service:
-    """Ends a call after `seconds`, or at its caller's deadline if that comes first."""
-
-    async def call(request: Any) -> Any:
-        now = time.monotonic()
-        inherited = deadline.get()
-        if inherited <= now:
-            raise DeadlineExceeded("the deadline had passed before the call was sent")
-        restore = deadline.set(min(inherited, now + seconds))
-        try:
-            return await service(request)
-        finally:
-            deadline.reset(restore)
-
-    return call
+@contextmanager
+def within(seconds: float) -> Iterator[None]:
+    """Gives the calls made inside it, together, at most this long."""
+    restore = deadline.set(min(deadline.get(), monotonic() + seconds))
+    try:
+        yield
+    finally:
+        deadline.reset(restore)

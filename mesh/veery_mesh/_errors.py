@@ -5,18 +5,41 @@ from typing import Any
 import grpc
 
 REASON_KEY = "error-reason"
+PUSHBACK_KEY = "grpc-retry-pushback-ms"
+TRACE_ID_KEY = "trace-id"
+# As a `retry_after`.
+NEVER = -1.0
+
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
 class Error(Exception):
-    """A failed call. `reason` is a stable word for programs; it is empty if no server answered."""
+    """A failed call. `reason` is a stable word for programs; it is empty if the server gave none."""
 
     code = grpc.StatusCode.UNKNOWN
+    #: The RPC as `Service/Method`, the address last tried, and how often it was sent.
+    method = ""
+    endpoint = ""
+    attempts = 0
+    #: Set if the call was traced.
+    trace_id = ""
+    #: The connection was down, so that no server answered.
+    disconnected = False
 
-    def __init__(self, message: str, reason: str = "") -> None:
+    def __init__(self, message: str, reason: str = "", retry_after: float | None = None) -> None:
+        """`retry_after` is the server's pushback: seconds to wait, or negative to forbid a retry."""
         super().__init__(message)
         self.message = message
         self.reason = reason
+        self.retry_after = retry_after
+
+    def __str__(self) -> str:
+        if not self.method:
+            return self.message
+        where = f" at {self.endpoint}" if self.endpoint else ""
+        trace = f", trace {self.trace_id}" if self.trace_id else ""
+        attempts = "1 attempt" if self.attempts == 1 else f"{self.attempts} attempts"
+        return f"{self.message} [{self.method}{where}, {attempts}{trace}]"
 
     @staticmethod
     def of(code: grpc.StatusCode, message: str, reason: str = "") -> "Error":

@@ -1,13 +1,15 @@
-"""The services that this process implements."""
+"""The services that this process answers for."""
 
 import re
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from google.protobuf.descriptor import ServiceDescriptor
+from opentelemetry.trace import Tracer
 
 from veery_mesh._merge import merged_handler
 from veery_mesh._method import Method
+from veery_mesh._tracing import DEFAULT_TRACER
 
 
 class Servicer(Protocol):
@@ -20,31 +22,40 @@ class Servicer(Protocol):
     def descriptor(self) -> ServiceDescriptor: ...
 
 
-class Handlers:
-    def __init__(self) -> None:
-        self._by_path: dict[str, tuple[Method, Any]] = {}
-        self._forwarded: list[tuple[Method, Any]] = []
+class Handler(NamedTuple):
+    method: Method
+    call: Any
+    tracer: Tracer
 
-    def add(self, servicer: Servicer) -> None:
+
+class Handlers:
+    def __init__(self, *servicers: Servicer) -> None:
+        self._own: dict[str, Handler] = {}
+        self._forwarded: list[Handler] = []
+        for servicer in servicers:
+            self.add(servicer)
+
+    def add(self, servicer: Servicer, tracer: Tracer = DEFAULT_TRACER) -> None:
+        """With a `tracer` of its own, a service is apart in traces even when it shares a process."""
         for method in map(Method.of, servicer.descriptor.methods):
             if method.batch and not hasattr(servicer, _snake_case(method.name)):
-                handler = merged_handler(getattr(servicer, _snake_case(method.batch.name)), method)
+                call = merged_handler(getattr(servicer, _snake_case(method.batch.name)), method)
             else:
-                handler = getattr(servicer, _snake_case(method.name))
-            self._by_path[method.path] = method, handler
+                call = getattr(servicer, _snake_case(method.name))
+            self._own[method.path] = Handler(method, call, tracer)
 
-    def forward(self, service: ServiceDescriptor, channel: Any) -> None:
+    def forward(self, service: ServiceDescriptor, channel: Any, tracer: Tracer = DEFAULT_TRACER) -> None:
         """Answers a service's calls by passing them on through a `Channel`."""
         for method in map(Method.of, service.methods):
             make = channel.unary_stream if method.streaming else channel.unary_unary
-            self._forwarded.append((method, make(method.path)))
+            self._forwarded.append(Handler(method, make(method.path), tracer))
 
-    def find(self, path: str) -> Any | None:
-        found = self._by_path.get(path)
-        return found[1] if found else None
+    def find(self, path: str) -> Handler | None:
+        """The handler, if this process does the work itself."""
+        return self._own.get(path)
 
-    def __iter__(self) -> Iterator[tuple[Method, Any]]:
-        return iter([*self._by_path.values(), *self._forwarded])
+    def __iter__(self) -> Iterator[Handler]:
+        return iter([*self._own.values(), *self._forwarded])
 
 
 def _snake_case(name: str) -> str:

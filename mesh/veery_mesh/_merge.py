@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
+from veery_mesh._attempt import attempted
 from veery_mesh._batcher import Batcher
 from veery_mesh._deadline import time_left
 from veery_mesh._errors import DeadlineExceeded, Error
@@ -52,18 +53,7 @@ def merged_client(alone: Service, batch: Service, method: Method) -> Service:
 
 def merged_handler(batch: Service, method: Method) -> Service:
     """The handler of `X`, for a servicer that implements only `BatchX`."""
-    run = _through(batch, method)
-    batcher = Batcher(run, max_size=_MAX_BATCH, max_in_flight=16, linger=0.001)
-
-    async def handle(request: Any) -> Any:
-        if not is_traced():
-            return await batcher.submit(request)
-        (result,) = await run([request])
-        if isinstance(result, Error):
-            raise result
-        return result
-
-    return handle
+    return Batcher(_through(batch, method), max_size=_MAX_BATCH, max_in_flight=16, linger=0.001).submit
 
 
 def _through(batch: Service, method: Method) -> Service:
@@ -74,7 +64,8 @@ def _through(batch: Service, method: Method) -> Service:
         response = await batch(batch_request(requests=requests))
         results = list(response.responses)
         for index, failure in response.failures.items():
-            results[index] = Error.from_failure(failure)
+            results[index] = error = Error.from_failure(failure)
+            error.endpoint = endpoint.address if (endpoint := attempted.get()) else ""
         return results
 
     return run

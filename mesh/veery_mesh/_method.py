@@ -1,8 +1,8 @@
 """What the stack knows of an RPC, all of it read from the proto."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from google.protobuf import descriptor_pool, message_factory
@@ -12,7 +12,6 @@ from google.protobuf.message import Message
 
 # A service is an async callable from request to response; a filter is a function that wraps one.
 Service = Callable[[Any], Awaitable[Any]]
-StreamingService = Callable[[Any], AsyncGenerator[Any, None]]
 
 
 @dataclass(frozen=True)
@@ -22,11 +21,17 @@ class Method:
     request: type[Message]
     response: type[Message]
     streaming: bool
+    # By the proto's `idempotency_level`: IDEMPOTENT is retriable, and NO_SIDE_EFFECTS is both.
     retriable: bool
+    read_only: bool
     # The sibling `BatchX` that answers many requests of this method `X`.
     batch: "Method | None"
 
-    @property
+    @cached_property
+    def short_name(self) -> str:
+        return f"{self.service.rpartition('.')[2]}/{self.name}"
+
+    @cached_property
     def path(self) -> str:
         return f"/{self.service}/{self.name}"
 
@@ -40,12 +45,14 @@ class Method:
     def of(descriptor: MethodDescriptor) -> "Method":
         service = descriptor.containing_service
         batch = service.methods_by_name.get(f"Batch{descriptor.name}")
+        level = descriptor.GetOptions().idempotency_level
         return Method(
             name=descriptor.name,
             service=service.full_name,
             request=message_factory.GetMessageClass(descriptor.input_type),
             response=message_factory.GetMessageClass(descriptor.output_type),
             streaming=descriptor.server_streaming,
-            retriable=descriptor.GetOptions().idempotency_level != MethodOptions.IDEMPOTENCY_UNKNOWN,
+            retriable=level != MethodOptions.IDEMPOTENCY_UNKNOWN,
+            read_only=level == MethodOptions.NO_SIDE_EFFECTS,
             batch=Method.of(batch) if batch else None,
         )

@@ -1,18 +1,23 @@
 """Retries, for methods whose proto declares an idempotency level."""
 
-from collections.abc import Awaitable, Callable
+import copy
+import random
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any
 
 import grpc
 import tenacity
 
+from veery_mesh._cluster import Cluster
 from veery_mesh._deadline import time_left
-from veery_mesh._errors import Error
-from veery_mesh._method import Service
+from veery_mesh._errors import NEVER, Error
+from veery_mesh._method import Method, Service
+from veery_mesh._stats import RETRIES, RETRIES_DENIED
+from veery_mesh._tracing import span
 
-# A server that is stopping cancels the calls that race its shutdown.
-_UNANSWERED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+# While the call has time left, DEADLINE_EXCEEDED is that of one attempt.
+_TRANSIENT_CODES = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
 _TRANSIENT_REASONS = ("OVERLOADED", "SLOW_READER")
 # An attempt with less time than this would hide the cause behind DEADLINE_EXCEEDED.
 _SHORTEST_ATTEMPT = 0.05
@@ -22,45 +27,77 @@ _SHORTEST_ATTEMPT = 0.05
 class RetryPolicy:
     """A server that cannot be reached is tried until the deadline, since it may be restarting.
 
-    One that answers that it is unavailable or overloaded gets only `answered_attempts`, so that
-    callers soon learn the cause and do not add to its trouble.
+    That puts no load on it, so it costs no budget. A failure that a server did answer with gets at
+    most `answered_attempts`, each paid for, so that callers learn the cause and do not add to it.
     """
 
-    answered_attempts: int = 4
-    first_pause: float = 0.05
+    answered_attempts: int = 3
+    first_pause: float = 0.02
     longest_pause: float = 1.0
 
-    def allows(self, error: BaseException | None, attempts: int) -> bool:
-        if not isinstance(error, Error):
+    def allows(self, error: Error, answered: int) -> bool:
+        if error.disconnected:
+            return True
+        transient = error.code in _TRANSIENT_CODES or error.reason in _TRANSIENT_REASONS
+        return transient and answered < self.answered_attempts and (error.retry_after or 0) >= 0
+
+    def pause(self, error: Error, attempts: int) -> float:
+        if error.retry_after is not None:
+            return error.retry_after * random.uniform(1, 1.2)
+        return random.uniform(0, min(self.first_pause * 2 ** min(attempts - 1, 32), self.longest_pause))
+
+
+def with_retries(service: Service, cluster: Cluster, method: Method, policy: RetryPolicy) -> Service:
+    budget, name = cluster.budget, method.short_name
+
+    async def sleep(seconds: float) -> None:
+        RETRIES.of(name).value += 1
+        with span("retry pause"):
+            await cluster.sleep(seconds)
+
+    async def retry(request: Any, error: Error) -> Any:
+        answered, pause = 0, 0.0
+
+        def worth_retrying(state: tenacity.RetryCallState) -> bool:
+            nonlocal answered, pause
+            failure = state.outcome and state.outcome.exception()
+            if not isinstance(failure, Error):
+                return False
+            answered += not failure.disconnected
+            pause = policy.pause(failure, state.attempt_number)
+            if not policy.allows(failure, answered) or pause + _SHORTEST_ATTEMPT > time_left():
+                return False
+            if failure.disconnected or budget.withdraw(monotonic()):
+                return True
+            RETRIES_DENIED.of(name).value += 1
             return False
-        if not error.reason:
-            return error.code in _UNANSWERED
-        transient = error.code == grpc.StatusCode.UNAVAILABLE or error.reason in _TRANSIENT_REASONS
-        return transient and attempts < self.answered_attempts
 
-
-def with_retries(service: Service, policy: RetryPolicy, sleep: Callable[[float], Awaitable[None]]) -> Service:
-    def worth_retrying(state: tenacity.RetryCallState) -> bool:
-        return state.outcome is not None and policy.allows(state.outcome.exception(), state.attempt_number)
+        attempts = 0
+        try:
+            async for attempt in tenacity.AsyncRetrying(
+                retry=worth_retrying, wait=lambda _: pause, sleep=sleep
+            ):
+                with attempt:
+                    attempts += 1
+                    if attempts == 1:
+                        raise error
+                    return await service(request)
+        except Error as last:
+            # The calls of a failed batch share one exception.
+            final = copy.copy(last)
+            final.attempts = attempts
+            if answered > 1 and last.code in _TRANSIENT_CODES:
+                # Passed on by a server, it tells callers further up not to multiply these retries.
+                final.retry_after = NEVER
+            raise final from None
+        raise AssertionError("tenacity either returns or raises")
 
     async def call(request: Any) -> Any:
+        budget.deposit(monotonic())
         try:
             return await service(request)
         except Error as error:
-            first_failure = error
-        # tenacity costs more than the rest of the stack, so only failed calls enter it.
-        attempts = tenacity.AsyncRetrying(
-            retry=worth_retrying,
-            wait=tenacity.wait_random_exponential(policy.first_pause, policy.longest_pause),
-            stop=lambda state: state.upcoming_sleep + _SHORTEST_ATTEMPT > time_left(),
-            sleep=sleep,
-            reraise=True,
-        )
-        async for attempt in attempts:
-            with attempt:
-                if attempt.retry_state.attempt_number == 1:
-                    raise first_failure
-                return await service(request)
-        raise AssertionError("tenacity either returns or raises")
+            # tenacity costs more than the rest of the stack, so only failed calls enter it.
+            return await retry(request, error)
 
     return call

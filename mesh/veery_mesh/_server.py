@@ -1,24 +1,20 @@
-"""The server stack: puts handlers on a port, behind a token, with health checks and reflection."""
+"""Puts handlers on ports, with health checks and reflection, and takes them off again gracefully."""
 
 import asyncio
-import hmac
-import logging
-import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import aclosing
-from typing import Any, NoReturn
+from typing import Any
 
 import grpc
 
-from veery_mesh._deadline import deadline
-from veery_mesh._errors import REASON_KEY, Error, Internal, ResourceExhausted, Unauthenticated
+from veery_mesh._connection import KEEPALIVE_MS, MAX_REQUEST_BYTES
+from veery_mesh._discovery import join_address
+from veery_mesh._gate import Gate
 from veery_mesh._handlers import Handlers
-from veery_mesh._method import Method, Service, StreamingService
-from veery_mesh._tracing import server_span
-from veery_mesh._transport import KEEPALIVE_MS, MAX_REQUEST_BYTES
+from veery_mesh._serving import ServerStack
+from veery_mesh._tls import Tls
 
-_log = logging.getLogger(__name__)
+# Serving for as long as the process answers at all, whatever its dependencies do.
+LIVENESS = "liveness"
 
 _OPTIONS = (
     # With port reuse, a second server on a busy port would silently take half of the calls.
@@ -30,140 +26,75 @@ _OPTIONS = (
     ("grpc.server.max_pending_requests", 20_000),
     ("grpc.server.max_pending_requests_hard_limit", 30_000),
 )
-# Trailing metadata past 8 KiB loses the status with it.
-_LONGEST_MESSAGE = 600
 
 
 class Server:
     """Needs `grpcio-health-checking` and `grpcio-reflection`, which a client does without."""
 
     def __init__(
-        self, handlers: Handlers, *, token: str, trace_share: float = 0.0, reader_patience: float = 30.0
+        self,
+        handlers: Handlers,
+        gate: Gate,
+        *,
+        trace_share: float | None = None,
+        reader_patience: float = 30.0,
     ) -> None:
-        from grpc_health.v1 import health, health_pb2_grpc
+        """`gate` admits every call but health checks.
 
-        self._authorization = f"Bearer {token}".encode()
-        self._trace_share = trace_share
-        self._reader_patience = reader_patience
+        It traces `trace_share` of the calls, and those whose callers trace them; with None, none.
+        A stream that is not read for `reader_patience` seconds is ended.
+        """
+        from grpc_health.v1 import health, health_pb2_grpc
+        from grpc_reflection.v1alpha import reflection
+
         self._server = grpc.aio.server(options=_OPTIONS)
-        self._streams: set[asyncio.Task[Any] | None] = set()
-        self._health = health.aio.HealthServicer()
+        self._stack = ServerStack(gate, trace_share, reader_patience)
+        self._health: Any = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
 
-        self._services: dict[str, dict[str, Any]] = defaultdict(dict)
-        for method, handler in handlers:
-            self._services[method.service][method.name] = self._expose(method, handler)
-        self._add_reflection(health.SERVICE_NAME)
+        services: dict[str, dict[str, Any]] = defaultdict(dict)
+        for handler in handlers:
+            services[handler.method.service][handler.method.name] = self._stack.expose(handler)
+        self._names = list(services)
+        reflector = reflection.aio.ReflectionServicer(
+            [*services, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        )
+        services[reflection.SERVICE_NAME]["ServerReflectionInfo"] = self._stack.expose_reflection(reflector)
         self._server.add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(*service) for service in self._services.items()]
+            [grpc.method_handlers_generic_handler(*service) for service in services.items()]
         )
 
-    async def start(self, host: str, port: int) -> int:
-        """Returns the port, which is a free one if `port` is 0."""
+    def listen(self, host: str, port: int, tls: Tls | None = None, *, mutual: bool = False) -> int:
+        """Adds a port before `start`. Returns it, which is a free one if `port` is 0."""
+        if tls:
+            return self._server.add_secure_port(join_address(host, port), tls.for_server(mutual=mutual))
+        return self._server.add_insecure_port(join_address(host, port))
+
+    async def start(self) -> None:
+        await self._server.start()
+        await self._set_health([LIVENESS], True)
+        await self.set_ready(True)
+
+    async def set_ready(self, ready: bool) -> None:
+        """Sets what health checks say of the server as a whole, and of each service."""
+        await self._set_health(["", *self._names], ready)
+
+    async def stop(self, *, notice: float = 0.0, grace: float = 5.0) -> None:
+        """Goes unready and serves for `notice` seconds more, while load balancers learn of it.
+
+        It then refuses new calls, and gives those in flight `grace` seconds to finish.
+        """
+        await self._health.enter_graceful_shutdown()
+        await asyncio.sleep(notice)
+        # Streams have no end to wait for, and their readers resume elsewhere.
+        self._stack.end_streams()
+        await self._server.stop(grace)
+        await self._stack.wait_for_handlers()
+
+    async def _set_health(self, services: list[str], serving: bool) -> None:
         from grpc_health.v1.health_pb2 import HealthCheckResponse
 
-        port = self._server.add_insecure_port(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
-        await self._server.start()
-        for service in self._services:
-            await self._health.set(service, HealthCheckResponse.SERVING)
-        return port
-
-    async def stop(self, grace: float) -> None:
-        """Goes unready, and gives the calls in flight `grace` seconds to finish."""
-        await self._health.enter_graceful_shutdown()
-        # Streams have no end to wait for, and their readers resume elsewhere.
-        for stream in filter(None, self._streams):
-            stream.cancel()
-        await self._server.stop(grace)
-
-    def _expose(self, method: Method, handler: Any) -> Any:
-        codecs = method.request.FromString, method.response.SerializeToString
-        if method.streaming:
-            return grpc.unary_stream_rpc_method_handler(self._streaming(method, handler), *codecs)
-        return grpc.unary_unary_rpc_method_handler(self._unary(method, handler), *codecs)
-
-    def _unary(self, method: Method, handler: Service) -> Any:
-        async def handle(request: Any, context: Any) -> Any:
-            try:
-                metadata = self._authenticate(context)
-                if (seconds := context.time_remaining()) is not None:
-                    deadline.set(time.monotonic() + seconds)
-                with server_span(method, metadata, self._trace_share):
-                    return await handler(request)
-            except Exception as error:
-                await _fail(context, method.name, error)
-
-        return handle
-
-    def _streaming(self, method: Method, handler: StreamingService) -> Any:
-        async def handle(request: Any, context: Any) -> None:
-            self._streams.add(asyncio.current_task())
-            try:
-                self._authenticate(context)
-                async with aclosing(handler(request)) as responses:
-                    async for response in responses:
-                        if not await _write(context, response, self._reader_patience):
-                            return
-            except asyncio.CancelledError:
-                context.set_code(grpc.StatusCode.UNAVAILABLE)
-                context.set_details("the server is stopping")
-            except Exception as error:
-                await _fail(context, method.name, error)
-            finally:
-                self._streams.discard(asyncio.current_task())
-
-        return handle
-
-    def _add_reflection(self, health_service: str) -> None:
-        from grpc_reflection.v1alpha import reflection, reflection_pb2
-
-        names = [*self._services, health_service, reflection.SERVICE_NAME]
-        servicer: Any = reflection.aio.ReflectionServicer(names)
-
-        async def handle(requests: Any, context: Any) -> AsyncIterator[Any]:
-            try:
-                self._authenticate(context)
-            except Error as error:
-                await _fail(context, "reflection", error)
-            async for response in servicer.ServerReflectionInfo(requests, context):
-                yield response
-
-        self._services[reflection.SERVICE_NAME]["ServerReflectionInfo"] = (
-            grpc.stream_stream_rpc_method_handler(
-                handle,
-                reflection_pb2.ServerReflectionRequest.FromString,
-                reflection_pb2.ServerReflectionResponse.SerializeToString,
+        for service in services:
+            await self._health.set(
+                service, HealthCheckResponse.SERVING if serving else HealthCheckResponse.NOT_SERVING
             )
-        )
-
-    def _authenticate(self, context: Any) -> dict[str, Any]:
-        metadata = dict(context.invocation_metadata())
-        presented = metadata.get("authorization")
-        if presented is None:
-            raise Unauthenticated("the call needs the metadata `authorization: Bearer TOKEN`", "NO_TOKEN")
-        if not hmac.compare_digest(presented.encode(), self._authorization):
-            raise Unauthenticated("the token is not this instance's", "WRONG_TOKEN")
-        return metadata
-
-
-async def _write(context: Any, response: Any, patience: float) -> bool:
-    """Returns whether the reader is still there."""
-    try:
-        async with asyncio.timeout(patience):
-            await context.write(response)
-    except TimeoutError:
-        raise ResourceExhausted(f"the stream was not read for {patience:g} s", "SLOW_READER") from None
-    except grpc.aio.BaseError:
-        return False
-    return True
-
-
-async def _fail(context: Any, name: str, cause: Exception) -> NoReturn:
-    if isinstance(cause, Error):
-        error = cause
-    else:
-        _log.error("%s failed", name, exc_info=cause)
-        error = Internal(f"{name} failed with {type(cause).__name__}; the server's log has more")
-    reason = error.reason or error.code.name
-    await context.abort(error.code, error.message[:_LONGEST_MESSAGE], ((REASON_KEY, reason),))
-    raise AssertionError("abort always raises")

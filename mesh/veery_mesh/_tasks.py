@@ -2,8 +2,11 @@
 
 import asyncio
 from collections.abc import Coroutine
-from contextvars import Context
+from contextvars import Context, copy_context
+from math import inf
 from typing import Any, TypeVar
+
+from veery_mesh._deadline import deadline
 
 T = TypeVar("T")
 
@@ -11,9 +14,12 @@ T = TypeVar("T")
 _running: set[asyncio.Task[Any]] = set()
 
 
-def detach(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """Starts a task that inherits nothing, so that one caller's deadline cannot fail the others."""
-    task = asyncio.get_running_loop().create_task(work, context=Context())
+def detach(work: Coroutine[Any, Any, T], context: Context | None = None) -> asyncio.Task[T]:
+    """Starts a task in its caller's trace but without its deadline, which must not fail the others."""
+    if context is None:
+        context = copy_context()
+        context.run(deadline.set, inf)
+    task = asyncio.get_running_loop().create_task(work, context=context)
     _running.add(task)
     task.add_done_callback(_forget)
     return task

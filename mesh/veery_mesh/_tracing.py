@@ -1,34 +1,67 @@
-"""Spans, made only inside a sampled trace, so that other calls pay next to nothing for them."""
+"""Spans, made only inside a sampled trace, so that other calls pay next to nothing for them.
+
+A span has names, addresses and status codes. Nothing of a request, and no exception's message, which
+may quote one, goes into it.
+"""
 
 import random
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 
 from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.trace import SpanKind, Tracer
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from veery_mesh._method import Method, Service
+from veery_mesh._errors import Error
+from veery_mesh._method import Method
 
-_tracer = trace.get_tracer("veery_mesh")
+DEFAULT_TRACER = trace.get_tracer("veery_mesh")
+
+# That of the service whose code is running. Services in one process each have their own.
+_tracer: ContextVar[Tracer] = ContextVar("tracer", default=DEFAULT_TRACER)
 _propagator = TraceContextTextMapPropagator()
 _UNTRACED = nullcontext()
 
+Scope = AbstractContextManager[object]
+
 
 def is_traced() -> bool:
-    return trace.get_current_span().is_recording()
+    current = trace.get_current_span()
+    return current is not trace.INVALID_SPAN and current.get_span_context().trace_flags.sampled
 
 
-def span(name: str, kind: trace.SpanKind = trace.SpanKind.INTERNAL) -> AbstractContextManager[object]:
-    return _start(name, kind) if is_traced() else _UNTRACED
+def trace_id() -> str:
+    """That of the current trace, or "" if there is none."""
+    return trace.format_trace_id(trace.get_current_span().get_span_context().trace_id) if is_traced() else ""
 
 
-def with_span(service: Service, method: Method) -> Service:
-    async def call(request: Any) -> Any:
-        with span(method.path[1:], trace.SpanKind.CLIENT):
-            return await service(request)
+def span(name: str) -> Scope:
+    return _span(name, SpanKind.INTERNAL, _tracer.get()) if is_traced() else _UNTRACED
 
-    return call
+
+@contextmanager
+def traced() -> Iterator[str]:
+    """Has the calls made inside it traced, whatever the share sampled. Gives the trace's id."""
+    if is_traced():
+        yield trace_id()
+        return
+    ids = random.getrandbits(128) or 1, random.getrandbits(64) or 1
+    root = trace.SpanContext(*ids, is_remote=True, trace_flags=trace.TraceFlags(trace.TraceFlags.SAMPLED))
+    with trace.use_span(trace.NonRecordingSpan(root), record_exception=False, set_status_on_exception=False):
+        yield trace_id()
+
+
+def traceparent() -> str:
+    """The current span as a W3C `traceparent`, to store with work that is done later; else ""."""
+    return dict(trace_metadata()).get("traceparent", "")
+
+
+def resumed(name: str, parent: str, tracer: Tracer) -> Scope:
+    """A span for work that a stored `traceparent` led to."""
+    return _span(name, SpanKind.CONSUMER, tracer, _propagator.extract({"traceparent": parent}))
 
 
 def trace_metadata() -> tuple[tuple[str, str], ...]:
@@ -38,17 +71,46 @@ def trace_metadata() -> tuple[tuple[str, str], ...]:
     return tuple(carrier.items())
 
 
-def server_span(method: Method, metadata: Mapping[str, Any], share: float) -> AbstractContextManager[object]:
-    """Continues the caller's trace, or starts one for a `share` of the calls that have none."""
-    if "traceparent" in metadata:
-        return _start(method.path[1:], trace.SpanKind.SERVER, _propagator.extract(metadata))
-    if share and random.random() < share:
-        return _start(method.path[1:], trace.SpanKind.SERVER)
-    return _UNTRACED
+def client_span(method: Method) -> Scope:
+    return _span(method.short_name, SpanKind.INTERNAL, _tracer.get())
 
 
-def _start(name: str, kind: trace.SpanKind, parent: Any = None) -> AbstractContextManager[object]:
-    # An exception's message can quote what a user typed, so it stays out of the span.
-    return _tracer.start_as_current_span(
-        name, parent, kind, record_exception=False, set_status_on_exception=False
-    )
+def attempt_span(method: Method, address: str) -> Scope:
+    return _span("attempt", SpanKind.CLIENT, _tracer.get(), None, {**_rpc(method), "server.address": address})
+
+
+def server_span(method: Method, tracer: Tracer, metadata: Mapping[str, Any] | None = None) -> Scope:
+    """Continues the trace in `metadata`, else the current one, else starts one."""
+    parent = _propagator.extract(metadata) if metadata else None
+    return _span(method.short_name, SpanKind.SERVER, tracer, parent, _rpc(method))
+
+
+def _rpc(method: Method) -> dict[str, str]:
+    return {"rpc.system": "grpc", "rpc.service": method.service, "rpc.method": method.name}
+
+
+@contextmanager
+def _span(
+    name: str,
+    kind: SpanKind,
+    tracer: Tracer,
+    parent: Context | None = None,
+    attributes: Mapping[str, str] | None = None,
+) -> Iterator[None]:
+    started = tracer.start_span(name, parent, kind, attributes)
+    if not started.get_span_context().is_valid:
+        # No tracing SDK is installed here, but servers further on may have one.
+        started = trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
+    restore = _tracer.set(tracer)
+    try:
+        with trace.use_span(started, end_on_exit=True, record_exception=False, set_status_on_exception=False):
+            try:
+                yield
+            except BaseException as error:
+                what = (
+                    f"{error.code.name} {error.reason}" if isinstance(error, Error) else type(error).__name__
+                )
+                started.set_status(trace.StatusCode.ERROR, what.strip())
+                raise
+    finally:
+        _tracer.reset(restore)

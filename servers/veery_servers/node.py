@@ -12,6 +12,7 @@ from veery_servers.peers import Peers
 from veery_servers.settings import Settings
 from veery_servers.storage.database import Database
 from veery_servers.storage.snowflake import Minter
+from veery_servers.telemetry.traces import Tracers
 
 
 @dataclass(frozen=True)
@@ -24,5 +25,6 @@ class Node:
     peers: Peers
     caches: Caches
     hydrator: Hydrator
+    tracer_of: Tracers
     # Runs a task for as long as the process does.
     keep_running: Callable[[Coroutine[Any, Any, None]], None]

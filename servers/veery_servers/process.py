@@ -1,16 +1,14 @@
 """Assembles the servers that one process runs. "All of them" is just the longest list."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
-from google.protobuf.descriptor import FileDescriptor, ServiceDescriptor
-
-from veery_mesh import AsyncTransport, Channel, Handlers, Server, Servicer, Unavailable
-from veery_servers import fanout, gizmoduck, home_mixer, socialgraph, timeline, tweetypie
+from veery_mesh import Handlers, Server, Servicer
+from veery_servers import fanout, gizmoduck, home_mixer, peers, socialgraph, timeline, tweetypie
+from veery_servers.auth.gatekeeper import Gatekeeper
 from veery_servers.checkpoints.connection import Scripts
 from veery_servers.checkpoints.store import CheckpointStore
 from veery_servers.events import log
@@ -18,11 +16,11 @@ from veery_servers.events.follower import Follower
 from veery_servers.hydration.caches import Caches
 from veery_servers.hydration.hydrator import Hydrator
 from veery_servers.node import Node
-from veery_servers.peers import Peers
 from veery_servers.settings import Settings
 from veery_servers.storage.database import Database
 from veery_servers.storage.migrate import migrate
 from veery_servers.storage.snowflake import Minter
+from veery_servers.telemetry import traces
 
 SERVERS: dict[str, Callable[[Node], list[Servicer]]] = {
     "gizmoduck": gizmoduck.start,
@@ -33,8 +31,9 @@ SERVERS: dict[str, Callable[[Node], list[Servicer]]] = {
     "home_mixer": home_mixer.start,
 }
 
-_PEER_TIMEOUT_SECONDS = 20.0
-_GRACE_SECONDS = 5.0
+_HEALTH_SECONDS = 0.25
+# A process that has not reached the log's head for this long cannot serve a read.
+_UNREADY_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,7 @@ async def running(settings: Settings, names: Collection[str] = tuple(SERVERS)) -
             stack.callback(task.cancel)
 
         await migrate(settings.postgres_url)
+        tracer_of = await stack.enter_async_context(traces.exporting(settings.otlp_endpoint))
         db = await stack.enter_async_context(Database(settings.postgres_url, log.adopt_lineage))
         scripts = Scripts(settings.redis_url)
         stack.push_async_callback(scripts.close)
@@ -67,42 +67,38 @@ async def running(settings: Settings, names: Collection[str] = tuple(SERVERS)) -
         keep_running(follower.run())
 
         handlers = Handlers()
-        channel = _channel(settings, handlers, stack)
-        peers = Peers(channel)
-        caches = Caches(follower, peers, settings)
+        channel = await stack.enter_async_context(peers.channel(settings, handlers))
+        stubs = peers.Peers(channel)
+        caches = Caches(follower, stubs, settings)
         checkpoints = CheckpointStore(scripts, settings.timeline_length)
-        hydrator = Hydrator(follower, caches, peers)
-        node = Node(settings, db, Minter(db), follower, checkpoints, peers, caches, hydrator, keep_running)
+        hydrator = Hydrator(follower, caches, stubs)
+        node = Node(
+            settings, db, Minter(db), follower, checkpoints, stubs, caches, hydrator, tracer_of, keep_running
+        )
         for name in names:
             for servicer in SERVERS[name](node):
-                handlers.add(servicer)
+                handlers.add(servicer, tracer_of(name))
         # Any one address serves the whole API.
-        for name in settings.peer_addresses().keys() - set(names):
-            for service in _services_of(name):
-                handlers.forward(service, channel)
+        for name in settings.peer_targets().keys() - set(names):
+            for service in peers.services_of(name):
+                handlers.forward(service, channel, tracer_of(next(iter(names))))
 
-        trace_share = settings.trace_share if settings.otlp_endpoint else 0.0
-        server = Server(handlers, token=settings.token, trace_share=trace_share)
-        port = await server.start(settings.host, settings.port)
-        stack.push_async_callback(server.stop, _GRACE_SECONDS)
+        server = Server(
+            handlers, Gatekeeper(node), trace_share=settings.trace_share if settings.otlp_endpoint else None
+        )
+        port = server.listen(settings.host, settings.port, settings.tls())
+        if settings.peer_port:
+            server.listen(settings.host, settings.peer_port, settings.tls(), mutual=True)
+        await server.start()
+        stack.push_async_callback(server.stop, notice=settings.stop_notice)
+        keep_running(_report_health(server, node))
         yield Process(port, node, broken)
 
 
-def _services_of(name: str) -> Iterable[ServiceDescriptor]:
-    api: FileDescriptor = import_module(f"veery.api.{name}.v1.{name}_pb2").DESCRIPTOR
-    return api.services_by_name.values()
-
-
-def _channel(settings: Settings, local: Handlers, stack: AsyncExitStack) -> Channel:
-    addresses = settings.peer_addresses()
-    transports = {address: AsyncTransport(address, settings.token) for address in addresses.values()}
-    for transport in transports.values():
-        stack.push_async_callback(transport.close)
-
-    def route(service: str) -> AsyncTransport:
-        name = service.split(".")[2]
-        if name not in addresses:
-            raise Unavailable(f"{name} does not run here: add its address to VEERY_PEERS", "NO_PEER")
-        return transports[addresses[name]]
-
-    return Channel(route, timeout=_PEER_TIMEOUT_SECONDS, local=local)
+async def _report_health(server: Server, node: Node) -> None:
+    """Ready while Postgres answers. Feeds are right without Redis, and a peer that is down fails
+    only the calls that need it, so neither takes a process out of service.
+    """
+    while True:
+        await asyncio.sleep(_HEALTH_SECONDS)
+        await server.set_ready(node.follower.lag() < _UNREADY_SECONDS + node.settings.max_staleness)

@@ -3,19 +3,50 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from veery_mesh import Tls
 
-def _setting(default: Any, about: str, *, least: float | None = None, most: float | None = None) -> Any:
-    return field(default=default, metadata={"about": about, "least": least, "most": most})
+
+def _setting(
+    default: Any, about: str, *, least: float | None = None, most: float | None = None, among: str = ""
+) -> Any:
+    return field(
+        default=default, metadata={"about": about, "least": least, "most": most, "among": among.split()}
+    )
+
+
+def _port(default: int, about: str) -> Any:
+    return _setting(default, about, least=0, most=65535)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    host: str = _setting("127.0.0.1", "The address to listen on. Traffic is not encrypted.")
-    port: int = _setting(7733, "The gRPC port; 0 picks a free one.", least=0, most=65535)
-    token: str = _setting("", "The service token. `veery up` makes one if it is not given.")
+    host: str = _setting("127.0.0.1", "The address to listen on.")
+    port: int = _port(7733, "The gRPC port; 0 picks a free one.")
     postgres_url: str = _setting("", "The database. `veery up` runs its own if it is not given.")
     redis_url: str = _setting("", "Redis or Valkey. `veery up` runs its own if it is not given.")
-    peers: str = _setting("", "Where the servers that run elsewhere are: `NAME=HOST:PORT,...`.")
+    peers: str = _setting(
+        "",
+        "The servers that run elsewhere: `NAME=HOST:PORT` or `NAME=dns:///HOST:PORT`, with commas between. "
+        "A name may repeat.",
+    )
+
+    token: str = _setting(
+        "", "The root token, or several with commas between; the first is sent. `veery up` makes one."
+    )
+    user_write_rate: float = _setting(
+        10.0, "Writes a second that a process takes from each user's tokens; 0 for no limit.", least=0
+    )
+    tls_cert: str = _setting("", "A PEM certificate chain. With it, the process serves and calls over TLS.")
+    tls_key: str = _setting("", "The certificate's private key.")
+    tls_ca: str = _setting("", "The authority that signs the servers' certificates.")
+    tls_server_name: str = _setting(
+        "", "The name in other servers' certificates, if not that in their address."
+    )
+    peer_port: int = _port(
+        0, "A port for other servers, over mutual TLS. Internal RPCs are then served only there."
+    )
+    allow_plaintext: bool = _setting(False, "Listen beyond loopback without TLS.")
+
     fanout_limit: int = _setting(
         10_000,
         "Authors with more followers are pulled, not pushed; 0 pulls everyone.",
@@ -33,14 +64,32 @@ class Settings:
         0.0, "Seconds for which pages are served, marked `degraded`, while Postgres is away.", least=0
     )
     cache_megabytes: int = _setting(320, "Memory for a process's caches.", least=0)
+    stop_notice: float = _setting(
+        0.0, "Seconds to go on serving, unready, after SIGTERM, while load balancers learn of it.", least=0
+    )
+
     otlp_endpoint: str = _setting(
         "", "A collector to send traces to, as `http://HOST:PORT` (OTLP over gRPC)."
     )
     trace_share: float = _setting(0.01, "The share of calls traced, given a collector.", least=0, most=1)
+    metrics_port: int = _port(0, "The HTTP port for Prometheus, which takes no token; 0 picks a free one.")
+    log_format: str = _setting(
+        "auto", "`auto` is text on a terminal, and JSON elsewhere.", among="auto json text"
+    )
 
     def cache_bytes(self, share: float) -> int:
         return int(self.cache_megabytes * share * 2**20)
 
-    def peer_addresses(self) -> dict[str, str]:
-        pairs = (entry.partition("=") for entry in self.peers.split(",") if entry.strip())
-        return {name.strip(): address.strip() for name, _, address in pairs}
+    def root_tokens(self) -> list[str]:
+        return [token.strip() for token in self.token.split(",")]
+
+    def peer_targets(self) -> dict[str, str]:
+        addresses: dict[str, list[str]] = {}
+        for name, _, address in (entry.partition("=") for entry in self.peers.split(",") if entry.strip()):
+            addresses.setdefault(name.strip(), []).append(address.strip())
+        return {name: ",".join(each) for name, each in addresses.items()}
+
+    def tls(self) -> Tls | None:
+        if not self.tls_cert:
+            return None
+        return Tls(ca=self.tls_ca, cert=self.tls_cert, key=self.tls_key, server_name=self.tls_server_name)

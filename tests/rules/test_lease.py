@@ -7,7 +7,7 @@ import pytest
 
 from tests.rules.races import eventually, held_after
 from tests.rules.scenes import AUTHOR, VIEWER, feed, post, run_while_stopped, staged
-from veery_servers.events import log, writer
+from veery_servers.events import log
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ async def d(deploy):
 async def test_a_write_returns_only_once_every_replica_reflects_it(d, monkeypatch, sleep_share):
     """A busy event loop can end a sleep early."""
     sleeper = SimpleNamespace(sleep=lambda seconds: asyncio.sleep(seconds * sleep_share))
-    monkeypatch.setattr(writer, "asyncio", sleeper)
+    monkeypatch.setattr(follower, "asyncio", sleeper)
     replica = await d.replica()
     assert await feed(d.client)
 

@@ -39,7 +39,7 @@ def source():
 @pytest.fixture
 async def cache(deploy, source):
     follower = (await deploy()).node().follower
-    return LeasedCache(follower, lambda keys: source.load(keys), capacity=CAPACITY, fill_size=50)
+    return LeasedCache("test", follower, lambda keys: source.load(keys), capacity=CAPACITY, fill_size=50)
 
 
 async def test_it_holds_no_more_than_its_capacity_and_a_value_for_each_generation(cache, source):

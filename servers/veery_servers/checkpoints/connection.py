@@ -11,6 +11,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from veery_mesh import Unavailable, span
+from veery_servers.telemetry.stats import OUTAGES
 
 _log = logging.getLogger(__name__)
 
@@ -48,8 +49,9 @@ class Scripts:
             with span(f"redis {name}"):
                 result = await self._scripts[name](keys, args)
         except (redis.RedisError, OSError) as error:
+            OUTAGES.of("redis").value += 1
             if not self._outage:
-                _log.warning("Redis is unavailable, so feeds are pulled: %s", error)
+                _log.warning("Redis is unavailable, so feeds are pulled: %s; check VEERY_REDIS_URL", error)
             self._outage = Unavailable(f"Redis is unavailable: {error}", "REDIS_UNAVAILABLE")
             self._resting_until = monotonic() + _REST_SECONDS
             # The connections may lead to a primary that has become a replica.

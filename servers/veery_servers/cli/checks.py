@@ -1,6 +1,8 @@
 """Finds mistakes in the settings before anything starts, and says in one line how to fix each."""
 
 import socket
+import ssl
+from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -29,11 +31,15 @@ def check_settings(settings: Settings) -> None:
     token = settings.token
     if not (token.isascii() and token.isprintable()) or token != token.strip():
         raise click.ClickException("VEERY_TOKEN must be printable ASCII, with no space or newline around it")
-    for name, address in settings.peer_addresses().items():
+    if token and not all(settings.root_tokens()):
+        raise click.ClickException("VEERY_TOKEN has a comma with no token beside it")
+    for name, target in settings.peer_targets().items():
         check_server_name(name)
-        if not address:
+        if not all(target.split(",")):
             raise click.ClickException(f"VEERY_PEERS gives {name} no address: write {name}=HOST:PORT")
-    _check_port(settings.host, settings.port)
+    for flag in ("port", "peer_port", "metrics_port"):
+        _check_port(settings.host, getattr(settings, flag), f"--{flag.replace('_', '-')}")
+    _check_tls(settings)
 
 
 def check_server_name(name: str) -> None:
@@ -61,7 +67,29 @@ def _check_url(store: str, url: str) -> None:
         raise malformed_url(store)
 
 
-def _check_port(host: str, port: int) -> None:
+def _check_tls(settings: Settings) -> None:
+    if settings.peer_port and not (settings.tls_cert and settings.tls_ca):
+        raise click.ClickException("--peer-port is for mutual TLS: give --tls-cert, --tls-key and --tls-ca")
+    if bool(settings.tls_cert) != bool(settings.tls_key):
+        raise click.ClickException("give both --tls-cert and --tls-key")
+    if settings.tls_cert:
+        try:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
+            if settings.tls_ca:
+                context.load_verify_locations(settings.tls_ca)
+        except OSError as error:
+            raise click.ClickException(f"cannot use the files of --tls-cert, -key and -ca: {error}") from None
+    elif not settings.allow_plaintext:
+        addresses = (found[4][0] for found in socket.getaddrinfo(settings.host, None))
+        if not all(ip_address(address).is_loopback for address in addresses):
+            raise click.ClickException(
+                f"tokens would cross the network unencrypted at {settings.host}: "
+                "give --tls-cert and --tls-key, or --allow-plaintext"
+            )
+
+
+def _check_port(host: str, port: int, flag: str) -> None:
     try:
         family = socket.getaddrinfo(host, None)[0][0]
         socket.create_server((host, 0), family=family).close()
@@ -74,5 +102,5 @@ def _check_port(host: str, port: int) -> None:
     except OSError as error:
         cause = str(error.strerror).split(" (")[0].lower()
         raise click.ClickException(
-            f"cannot listen on {host}:{port}: {cause}; choose another with --port"
+            f"cannot listen on {host}:{port}: {cause}; choose another with {flag}"
         ) from None

@@ -5,8 +5,12 @@ from typing import Any
 import click
 
 from veery import Error
+from veery_servers.bench.command import bench
+from veery_servers.cli.by_hand import explain, follow, home, post, user
 from veery_servers.cli.importing import import_
 from veery_servers.cli.run import serve, up
+from veery_servers.cli.status import status
+from veery_servers.cli.tokens import token
 
 
 class _Commands(click.Group):
@@ -23,5 +27,5 @@ def veery() -> None:
     """Veery, a home timeline backend. Start with `veery up --demo`."""
 
 
-for command in (up, serve, import_):
+for command in (up, serve, status, import_, user, post, follow, home, explain, token, bench):
     veery.add_command(command)

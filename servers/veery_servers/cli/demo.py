@@ -36,9 +36,9 @@ _SMALL_TALK = {
 }
 
 
-async def seed_demo(address: str, token: str) -> veery.Page:
+async def seed_demo(address: str, token: str, tls: veery.Tls | None) -> veery.Page:
     """Gives the feed to show. Each step is safe to repeat, in case an earlier start was cut short."""
-    async with veery.AsyncClient(address, token=token) as v:
+    async with veery.AsyncClient(address, token=token, tls=tls) as v:
         if not await _is_seeded(v):
             await _add_accounts(v)
             await _add_tweets(v)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from veery import AsyncClient, DeadlineExceeded, Unavailable
+from veery import DeadlineExceeded, Unavailable
 from veery_servers.cli.options import client_options
-from veery_servers.cli.reaching import check_reachable
+from veery_servers.cli.reaching import connected
 from veery_servers.importer.formats import FORMATS, format_of
 from veery_servers.importer.source import Source, UnreadableFile
 
@@ -46,7 +46,6 @@ def import_(kind: str, file: Path, create_users: bool, form: str | None, encodin
 
     try:
         form = form or format_of(file)
-        check_reachable()
         refused = uvloop.run(_load(kind, Source(file, encoding), form, create_users))
     except UnreadableFile as fault:
         raise click.ClickException(f"{file}: {fault}") from None
@@ -64,7 +63,7 @@ async def _load(name: str, source: Source, form: str, create_users: bool) -> int
     from veery_servers.peers import Peers
 
     kind, tally = KINDS[name], Tally()
-    async with AsyncClient(timeout=_BATCH_SECONDS) as client:
+    async with connected(_BATCH_SECONDS) as client:
         loader = Loader(Peers(client.channel), kind, tally, create_users=create_users)
         with Reporter(name, source, tally) as reporter:
             await loader.load(read_rows(kind, FORMATS[form](source), reporter.note), reporter.on_batch)

@@ -1,21 +1,22 @@
 """The local instance: the servers, with the stores that they need and a home to find them by."""
 
 import logging
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
+from pathlib import Path
 
 import click
 import psutil
 
-from veery import default_home
+from veery import Tls, default_home
 from veery_servers import local
 from veery_servers.cli.checks import check_settings
 from veery_servers.cli.demo import seed_demo, show_demo
-from veery_servers.cli.serving import run_servers
+from veery_servers.cli.serving import Serving, run_until, serve_together
+from veery_servers.cli.split import serve_split
 from veery_servers.cli.stopping import StopRequest
 from veery_servers.process import SERVERS
 from veery_servers.settings import Settings
@@ -23,7 +24,8 @@ from veery_servers.settings import Settings
 _log = logging.getLogger(__name__)
 
 
-def run_instance(settings: Settings, stop: StopRequest, *, demo: bool) -> None:
+def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas: int) -> None:
+    """`replicas` is the number of processes for each server, or 0 for one process with all of them."""
     try:
         with ExitStack() as stack:
             # First, so that a second start is told of the first and not of its port.
@@ -41,19 +43,27 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool) -> None:
                     settings = replace(settings, redis_url=stores["valkey"].url)
             settings = replace(settings, token=settings.token or home.token)
 
-            async def announce(address: str) -> None:
+            async def announce(serving: Serving) -> None:
                 def publish() -> None:
-                    home.publish(_description(settings, address, stores))
+                    home.publish(_description(settings, serving, stores))
 
                 # Before the instance can be found, so that nobody reads half a network.
-                page = await seed_demo(address, settings.token) if demo else None
+                page = (
+                    await seed_demo(serving.address, settings.token, _client_tls(settings)) if demo else None
+                )
                 publish()
+                serving.on_change = publish
                 stack.enter_context(_reviving(stores, publish))
                 if page is not None:
                     show_demo(page, home.path)
-                click.echo(f"Veery is ready at {address}, with its data in {home.path}. Ctrl-C stops it.")
+                click.echo(
+                    f"Veery is ready at {serving.address}, with its data in {home.path}. Ctrl-C stops it."
+                )
 
-            run_servers(settings, SERVERS, stop, announce)
+            if replicas:
+                run_until(stop, serve_split(settings, replicas, home.path, announce))
+            else:
+                run_until(stop, serve_together(settings, SERVERS, announce))
     except local.StartupError as error:
         raise click.ClickException(str(error)) from None
 
@@ -67,13 +77,25 @@ def _end_descendants() -> None:
     psutil.wait_procs(descendants, timeout=5)
 
 
-def _description(settings: Settings, address: str, stores: dict[str, local.Store]) -> dict[str, object]:
+def _client_tls(settings: Settings) -> Tls | None:
+    if not settings.tls_cert:
+        return None
+    return Tls(
+        ca=settings.tls_ca and str(Path(settings.tls_ca).resolve()), server_name=settings.tls_server_name
+    )
+
+
+def _description(settings: Settings, serving: Serving, stores: dict[str, local.Store]) -> dict[str, object]:
     return {
-        "address": address,
-        "token": settings.token,
+        "address": serving.address,
+        "token": settings.root_tokens()[0],
+        "tls": (tls := _client_tls(settings)) and asdict(tls),
         "postgres_url": settings.postgres_url,
         "redis_url": settings.redis_url,
-        "pids": dict.fromkeys(SERVERS, os.getpid()),
+        "pids": {name: replicas[0].pid for name, replicas in serving.replicas.items()},
+        "replicas": {
+            name: [each._asdict() for each in replicas] for name, replicas in serving.replicas.items()
+        },
         "store_pids": {name: store.pid for name, store in stores.items()},
     }
 

@@ -11,23 +11,30 @@ from veery_servers.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_RANGES = {int: click.IntRange, float: click.FloatRange}
+_RANGES: dict[Any, Any] = {int: click.IntRange, float: click.FloatRange}
 
 
 def settings_options(command: Command) -> Command:
     """Gives the command each setting as a keyword argument."""
     for setting in reversed(fields(Settings)):
-        kind: Any = _RANGES.get(setting.type)
+        about, kind = setting.metadata, setting.type
         command = click.option(
             f"--{setting.name.replace('_', '-')}",
             envvar=f"VEERY_{setting.name.upper()}",
-            type=kind(setting.metadata["least"], setting.metadata["most"]) if kind else str,
+            type=_RANGES[kind](about["least"], about["most"])
+            if kind in _RANGES
+            else _choice(about["among"]) or kind,
+            is_flag=kind is bool,
             default=setting.default,
-            help=setting.metadata["about"],
+            help=about["about"],
             show_default=setting.default != "",
             show_envvar=True,
         )(command)
     return command
+
+
+def _choice(among: list[str]) -> Any:
+    return click.Choice(among) if among else None
 
 
 def _exported(name: str, about: str) -> Callable[[Command], Command]:

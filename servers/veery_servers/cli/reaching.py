@@ -1,43 +1,72 @@
 """Reaches the instance that a command is to call, or says at once how to."""
 
+import asyncio
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from functools import wraps
+from typing import Any
 
 import click
-import grpc
 
-from veery import Client, Error, default_home
+from veery import AsyncClient, DeadlineExceeded, Error, NotFound, User, default_home
+from veery_mesh import within
+from veery_servers.cli.options import client_options
 
 _PATIENCE_SECONDS = 5
-_CALL_SECONDS = 10
 
 
-@contextmanager
-def connected() -> Iterator[Client]:
+def with_client(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
+    """Makes a click callback of an async function, whose first argument is a connected client."""
+
+    async def run(**arguments: Any) -> None:
+        async with connected() as client:
+            await command(client, **arguments)
+
+    return client_options(wraps(command)(lambda **arguments: asyncio.run(run(**arguments))))
+
+
+@asynccontextmanager
+async def connected(timeout: float = 10) -> AsyncIterator[AsyncClient]:
     """The SDK alone would wait out its whole timeout for a server that is not there."""
-    from grpc_health.v1 import health_pb2, health_pb2_grpc
-
     try:
-        client = Client(timeout=_CALL_SECONDS)
+        client = AsyncClient(timeout=timeout)
     except Error as error:
         raise click.ClickException(error.message.replace("pass token=", "give --token")) from None
-    with client, grpc.insecure_channel(client.address) as channel:
+    async with client:
         try:
-            health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), _PATIENCE_SECONDS)
-        except grpc.RpcError as failure:
-            raise click.ClickException(_why_silent(client.address, failure.code())) from None
+            await is_ready(client)
+        except Error as error:
+            raise click.ClickException(_why_silent(client.address, error)) from None
         yield client
 
 
-def check_reachable() -> None:
-    with connected():
-        pass
+async def is_ready(client: AsyncClient) -> bool:
+    from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+    health: Any = health_pb2_grpc.HealthStub(client.channel)
+    with within(_PATIENCE_SECONDS):
+        answer = await health.Check(health_pb2.HealthCheckRequest())
+    return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
 
 
-def _why_silent(address: str, code: grpc.StatusCode) -> str:
-    if code == grpc.StatusCode.DEADLINE_EXCEEDED:
+async def find_user(client: AsyncClient, name: str) -> User:
+    """`name` is an id, or a handle. One that is all digits needs its @."""
+    if name.isascii() and name.isdigit():
+        return await client.get_user(int(name))
+    try:
+        return await client.get_user(handle=name.removeprefix("@"))
+    except NotFound:
+        raise click.ClickException(
+            f"there is no user {name!r}; `veery user HANDLE --create` makes one"
+        ) from None
+
+
+def _why_silent(address: str, error: Error) -> str:
+    if isinstance(error, DeadlineExceeded):
         return f"{address} did not answer in {_PATIENCE_SECONDS} s; if it stays so, restart the instance"
+    if error.reason or "ssl" in error.message.lower() or "handshake" in error.message.lower():
+        return error.message
     if os.environ.get("VEERY_ADDRESS"):
         return f"no instance answers at {address}: start it, or check --address and VEERY_ADDRESS"
     return f"the instance in {default_home()} no longer answers at {address}: run `veery up`"

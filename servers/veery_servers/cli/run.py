@@ -7,33 +7,38 @@ import click
 from veery_servers.cli.options import home_option, settings_options
 from veery_servers.cli.stopping import StopRequest
 from veery_servers.settings import Settings
+from veery_servers.telemetry import logs
+
+_until_eof = click.option(
+    "--until-eof", is_flag=True, help="Also stop when standard input closes, as a parent's pipe does."
+)
 
 
 @click.command()
 @click.option("--demo", is_flag=True, help="Seed a small network, and show a feed from it.")
-@click.option(
-    "--until-eof", is_flag=True, help="Also stop when standard input closes, as a parent's pipe does."
-)
+@click.option("--split", is_flag=True, help="Run each server as its own process, and restart any that dies.")
+@click.option("--replicas", type=click.IntRange(1, 16), help="Run this many of each server; implies --split.")
+@_until_eof
 @home_option
 @settings_options
-def up(demo: bool, until_eof: bool, **settings: Any) -> None:
+def up(demo: bool, split: bool, replicas: int | None, until_eof: bool, **settings: Any) -> None:
     """Run every server, with its own Postgres and Valkey unless URLs are given."""
-    stop = StopRequest()
-    if until_eof:
-        stop.also_at_end_of_input()
+    stop = StopRequest(at_end_of_input=until_eof)
     from veery_servers.cli.instance import run_instance
 
-    run_instance(Settings(**settings), stop, demo=demo)
+    logs.configure("veery", settings["log_format"])
+    run_instance(Settings(**settings), stop, demo=demo, replicas=replicas or int(split))
 
 
 @click.command()
 @click.argument("names", nargs=-1, required=True)
+@_until_eof
 @settings_options
-def serve(names: tuple[str, ...], **settings: Any) -> None:
+def serve(names: tuple[str, ...], until_eof: bool, **settings: Any) -> None:
     """Run the named servers, or `all`, on the given Postgres and Redis."""
-    stop = StopRequest()
+    stop = StopRequest(at_end_of_input=until_eof)
     from veery_servers.cli.checks import check_server_name, check_settings
-    from veery_servers.cli.serving import run_servers
+    from veery_servers.cli.serving import Serving, run_until, serve_together
     from veery_servers.process import SERVERS
 
     wanted = list(SERVERS if "all" in names else dict.fromkeys(name.replace("-", "_") for name in names))
@@ -45,7 +50,9 @@ def serve(names: tuple[str, ...], **settings: Any) -> None:
     given = Settings(**settings)
     check_settings(given)
 
-    async def announce(address: str) -> None:
-        click.echo(f"Serving {', '.join(wanted)} at {address}")
+    async def announce(serving: Serving) -> None:
+        metrics = f"http://{serving.replicas[wanted[0]][0].metrics_address}/metrics"
+        click.echo(f"Serving {', '.join(wanted)} at {serving.address}\nMetrics are at {metrics}")
 
-    run_servers(given, wanted, stop, announce)
+    logs.configure("+".join(names), given.log_format)
+    run_until(stop, serve_together(given, wanted, announce))

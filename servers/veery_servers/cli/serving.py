@@ -2,46 +2,59 @@
 
 import asyncio
 import gc
-import logging
-from collections.abc import Awaitable, Callable, Collection
+import os
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import asyncpg
 import click
 import uvloop
 
-from veery_mesh import Unavailable
+from veery_mesh import Unavailable, join_address
 from veery_servers import process
 from veery_servers.cli.checks import malformed_url
 from veery_servers.cli.stopping import StopRequest
-from veery_servers.cli.tracing import exporting_traces
 from veery_servers.settings import Settings
 from veery_servers.storage.database import OUTAGES
 from veery_servers.storage.migrate import UnusableDatabase
-
-OnReady = Callable[[str], Awaitable[None]]
-
-
-def run_servers(settings: Settings, names: Collection[str], stop: StopRequest, on_ready: OnReady) -> None:
-    """`on_ready` is given the address that they listen on."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-
-    async def serve_until_stopped() -> None:
-        serving = asyncio.create_task(_serve(settings, names, on_ready))
-        loop = serving.get_loop()
-        with (
-            stop.calling(lambda: loop.call_soon_threadsafe(serving.cancel)),
-            suppress(asyncio.CancelledError),
-        ):
-            await serving
-
-    with exporting_traces(settings.otlp_endpoint):
-        uvloop.run(serve_until_stopped())
+from veery_servers.telemetry import prometheus
 
 
-async def _serve(settings: Settings, names: Collection[str], on_ready: OnReady) -> None:
+class Replica(NamedTuple):
+    pid: int
+    address: str
+    metrics_address: str
+
+
+@dataclass
+class Serving:
+    address: str
+    replicas: dict[str, list[Replica]]
+    # Called when `replicas` has changed.
+    on_change: Callable[[], None] = lambda: None
+
+
+OnReady = Callable[[Serving], Awaitable[None]]
+
+
+def run_until(stop: StopRequest, serving: Coroutine[Any, Any, None]) -> None:
+    async def run() -> None:
+        task = asyncio.create_task(serving)
+        loop = task.get_loop()
+        with stop.calling(lambda: loop.call_soon_threadsafe(task.cancel)), suppress(asyncio.CancelledError):
+            await task
+
+    uvloop.run(run())
+
+
+async def serve_together(settings: Settings, names: Collection[str], on_ready: OnReady) -> None:
     async with AsyncExitStack() as stack:
+        metrics_port = await stack.enter_async_context(
+            prometheus.serving(settings.host, settings.metrics_port)
+        )
         try:
             running = await stack.enter_async_context(process.running(settings, names))
         except UnusableDatabase as error:
@@ -54,13 +67,20 @@ async def _serve(settings: Settings, names: Collection[str], on_ready: OnReady) 
             ) from None
         except ValueError:
             raise malformed_url("POSTGRES") from None
+        stack.callback(asyncio.create_task(prometheus.watch_loop()).cancel)
         # Its first failure logs a warning. That is all: feeds are right without Redis.
         with suppress(Unavailable):
             await running.node.checkpoints.buckets()
         _tune_garbage_collector()
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
-        await on_ready(f"[{host}]:{running.port}" if ":" in host else f"{host}:{running.port}")
+        host = reachable(settings.host)
+        replica = Replica(os.getpid(), join_address(host, running.port), join_address(host, metrics_port))
+        await on_ready(Serving(replica.address, {name: [replica] for name in names}))
         await running.broken
+
+
+def reachable(host: str) -> str:
+    """Where this machine reaches a server that listens on `host`."""
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
 
 
 def _tune_garbage_collector() -> None:

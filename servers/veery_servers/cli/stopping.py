@@ -10,13 +10,15 @@ from contextlib import contextmanager
 class StopRequest:
     """Takes over the signals for the rest of the process. Repeats cannot cut a shutdown short."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, at_end_of_input: bool) -> None:
         self._requested = False
         self._react: Callable[[], object] | None = None
         signal.signal(signal.SIGINT, self._receive)
         signal.signal(signal.SIGTERM, self._receive)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
             signal.signal(signal.SIGHUP, self._receive)
+        if at_end_of_input:
+            self._watch_input()
 
     @contextmanager
     def calling(self, react: Callable[[], object]) -> Iterator[None]:
@@ -28,7 +30,7 @@ class StopRequest:
         finally:
             self._react = None
 
-    def also_at_end_of_input(self) -> None:
+    def _watch_input(self) -> None:
         """A parent that holds our standard input then takes us with it, however it dies."""
 
         def watch() -> None:

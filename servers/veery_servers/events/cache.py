@@ -11,6 +11,7 @@ from typing import Generic, Protocol, TypeVar
 
 from veery_mesh import detach, span
 from veery_servers.events.follower import Follower
+from veery_servers.telemetry.stats import CACHE_LOOKUPS, CACHE_MISSES
 
 _REMEMBERED_VERSIONS = 16_384
 
@@ -33,12 +34,15 @@ class LeasedCache(Generic[V]):
 
     def __init__(
         self,
+        name: str,
         follower: Follower,
         load: Callable[[list[int]], Awaitable[Sequence[V]]],
         *,
         capacity: int,
         fill_size: int = 1_000,
     ) -> None:
+        self._name = name
+        self._lookups, self._misses = CACHE_LOOKUPS.of(name), CACHE_MISSES.of(name)
         self._load = load
         self._capacity = capacity
         self._fill_size = fill_size
@@ -55,9 +59,10 @@ class LeasedCache(Generic[V]):
         self._announced_earlier: dict[tuple[int, int], int] = {}
 
     async def get(self, key: int) -> V:
-        return self._young.get(key) or (await self.get_many([key]))[0]
+        return (await self.get_many((key,)))[0]
 
     async def get_many(self, keys: Sequence[int]) -> list[V]:
+        self._lookups.value += len(keys)
         try:
             return list(map(self._young.__getitem__, keys))
         except KeyError:
@@ -72,7 +77,8 @@ class LeasedCache(Generic[V]):
             else:
                 awaited.append(key)
         if awaited:
-            with span("cache miss"):
+            self._misses.value += len(awaited)
+            with span(f"{self._name} cache miss"):
                 await self._fill(awaited, found)
         return list(map(found.__getitem__, keys))
 

@@ -19,6 +19,7 @@ from veery_mesh import Batcher, Error, Unavailable, span
 from veery_servers.events import log
 from veery_servers.events.position import Position
 from veery_servers.storage.database import Database
+from veery_servers.telemetry.stats import LOG_LAG
 
 _log = logging.getLogger(__name__)
 
@@ -34,6 +35,8 @@ class Follower:
         self._db = db
         self._max_staleness = max_staleness
         self._confirmed_at = -inf
+        self._started_at = monotonic()
+        LOG_LAG.of().read = self.lag
         self._catch_ups = Batcher(self._catch_up, max_size=100_000, max_waiting=100_000)
         self._advanced = asyncio.Event()
         self._on_event: dict[int, list[Callable[[Event], object]]] = defaultdict(list)
@@ -89,6 +92,17 @@ class Follower:
         if position.epoch != epoch and await log.continues(self._db, position):
             return Position(epoch, position.offsets)
         return position
+
+    async def wait_out_lease(self, since: float) -> None:
+        """Returns once every process's reads reflect what had been committed by the time `since`."""
+        with span("lease"):
+            # A busy loop's sleep can end early, and it counts in whole milliseconds.
+            while (left := since + self.lease - monotonic()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(left + 0.0005)
+
+    def lag(self) -> float:
+        """Seconds since the log's head was last reached."""
+        return monotonic() - max(self._confirmed_at, self._started_at)
 
     async def wait_past(self, position: Position) -> None:
         while position.covers(self.position):

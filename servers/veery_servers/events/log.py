@@ -17,7 +17,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from veery.api.events.v1.events_pb2 import Event, Events
-from veery_mesh import FailedPrecondition
+from veery_mesh import FailedPrecondition, span, traceparent
 from veery_servers.events.position import Position
 from veery_servers.storage.database import Database, Queryable
 
@@ -89,6 +89,7 @@ class Record(NamedTuple):
     # The offset before the first of `events`.
     after: int
     events: Sequence[Event]
+    traceparent: str
 
 
 class Chunk(NamedTuple):
@@ -109,10 +110,11 @@ async def append(transaction: Queryable, partition: int, events: Sequence[Event]
     records = [events[at : at + _RECORD_EVENTS] for at in range(0, len(events), _RECORD_EVENTS)]
     sizes = list(map(len, records))
     imported = [all(event.imported for event in record) for record in records]
-    payloads = [Events(events=record).SerializeToString() for record in records]
-    await transaction.fetch(
-        _APPEND, partition, len(events), list(accumulate(sizes)), sizes, imported, payloads
-    )
+    payloads = [Events(events=record, traceparent=traceparent()).SerializeToString() for record in records]
+    with span("log append"):
+        await transaction.fetch(
+            _APPEND, partition, len(events), list(accumulate(sizes)), sizes, imported, payloads
+        )
 
 
 async def read(db: Database, start: Position, *, imports: bool = True) -> Chunk:
@@ -133,8 +135,9 @@ async def read(db: Database, start: Position, *, imports: bool = True) -> Chunk:
             raise PositionLost("the event log no longer goes back that far")
         offsets[partition] = last_offset
         if payload is not None:
-            events = Events.FromString(payload).events[after - last_offset :]
-            timed[partition].append((appended_at, Record(partition, after, events)))
+            stored = Events.FromString(payload)
+            record = Record(partition, after, stored.events[after - last_offset :], stored.traceparent)
+            timed[partition].append((appended_at, record))
     records = [record for _, record in heapq.merge(*timed.values(), key=itemgetter(0))]
     return Chunk(records, Position(start.epoch, tuple(offsets)), heads)
 

@@ -4,7 +4,6 @@ Concurrent writes share a transaction. Their rows are loaded into a draft, each 
 that in memory, and the draft is saved with one statement per table.
 """
 
-import asyncio
 import hashlib
 import random
 from collections.abc import Awaitable, Callable, Sequence
@@ -22,6 +21,7 @@ from veery_servers.storage.database import Database, Queryable
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.snowflake import now_ms
 from veery_servers.storage.table import Table
+from veery_servers.telemetry.stats import COMMITS, COMMITTED_WRITES
 
 _LONGEST_REQUEST_ID = 128
 _CONFLICTS = (asyncpg.UniqueViolationError, asyncpg.DeadlockDetectedError)
@@ -110,15 +110,13 @@ class Writer(Generic[C]):
         with span("commit"):
             result, committed_at = await commits.submit(write)
         # No-ops, replays and refusals wait too: each may rest on a commit that is still in its lease.
-        with span("lease"):
-            # A busy loop's sleep can end early, and it counts in whole milliseconds.
-            while (left := committed_at + self._follower.lease - monotonic()) > 0:  # noqa: ASYNC110
-                await asyncio.sleep(left + 0.0005)
+        await self._follower.wait_out_lease(committed_at)
         if isinstance(result, Error):
             raise result
         return result
 
     async def _commit(self, writes: list[_Write], attempt: int = 1) -> Sequence[_Outcome | Exception]:
+        began = monotonic()
         try:
             results = await self._transact(writes)
         except Unavailable as outage:
@@ -135,6 +133,8 @@ class Writer(Generic[C]):
             half = len(writes) // 2
             return [*await self._commit(writes[:half]), *await self._commit(writes[half:])]
         committed_at = monotonic()
+        COMMITS.of().observe(committed_at - began)
+        COMMITTED_WRITES.of().value += len(writes)
         return [(result, committed_at) for result in results]
 
     async def _transact(self, writes: list[_Write]) -> list[bytes | Error]:

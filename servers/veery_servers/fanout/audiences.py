@@ -30,7 +30,9 @@ def audience_cache(node: Node) -> LeasedCache[Audience]:
             await socialgraph.MarkPulled(pb.MarkPulledRequest(author_ids=pulled))
         return list(map(Audience, authors, stored))
 
-    cache = LeasedCache(node.follower, load, capacity=node.settings.cache_bytes(0.1), fill_size=100)
+    cache = LeasedCache(
+        "audiences", node.follower, load, capacity=node.settings.cache_bytes(0.1), fill_size=100
+    )
     node.follower.on_event(
         lambda event: cache.invalidate(event.user_id, event.version), KIND_FOLLOWERS_CHANGED
     )

@@ -30,14 +30,18 @@ class Fanout:
         else:
             bounds = await log.bounds(db)
             position = bounds.oldest if request.from_start else bounds.heads
+        position = await self._node.follower.carry_over(position)
         chunk = await log.read(db, position)
         yield pb.StreamEventsResponse(resume_token=tokens.seal(_QUERY, position.packed))
         while True:
             for record in chunk.records:
                 position = position.moved({record.partition: record.after + len(record.events)})
                 yield pb.StreamEventsResponse(
-                    events=record.events, resume_token=tokens.seal(_QUERY, position.packed)
+                    events=record.events,
+                    traceparent=record.traceparent,
+                    resume_token=tokens.seal(_QUERY, position.packed),
                 )
             if position.covers(chunk.heads):
                 await self._node.follower.wait_past(position)
+            position = await self._node.follower.carry_over(position)
             chunk = await log.read(db, position)

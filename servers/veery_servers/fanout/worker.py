@@ -9,23 +9,25 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from veery.api.events.v1.events_pb2 import KIND_ENTRY_REMOVED, KIND_TWEET_POSTED, Event
-from veery_mesh import Batcher, Error
+from veery_mesh import Batcher, Error, resumed
 from veery_servers.checkpoints.store import BUCKETS, Bucket
 from veery_servers.events import log
 from veery_servers.events.position import Position
 from veery_servers.fanout.audiences import audience_cache
 from veery_servers.fanout.grouping import Deliveries
 from veery_servers.node import Node
+from veery_servers.telemetry.stats import DELIVERIES, FANOUT_LAG
 
 _log = logging.getLogger(__name__)
 
+_DELIVERED = (KIND_TWEET_POSTED, KIND_ENTRY_REMOVED)
 # A backlog of this many posts is delivered without waiting for the interval to end.
 _BACKLOG = 1_000
 _AUDIENCES_AT_ONCE = 200
@@ -46,6 +48,8 @@ class Worker:
         self._rounds = Batcher(self._deliver_everything, max_size=10_000)
         self._backlog = 0
         self._backed_up = asyncio.Event()
+        self._delivered = node.follower.position
+        FANOUT_LAG.of().read = self._lag
         node.follower.on_event(self._count_post, KIND_TWEET_POSTED)
 
     async def run(self) -> None:
@@ -65,6 +69,11 @@ class Worker:
         if self._node.settings.fanout_limit:
             await self._rounds.submit(None)
 
+    def _lag(self) -> int:
+        if not self._node.settings.fanout_limit:
+            return 0
+        return max(0, sum(self._node.follower.position.offsets) - sum(self._delivered.offsets))
+
     def _count_post(self, _: Event) -> None:
         self._backlog += 1
         if self._backlog == _BACKLOG:
@@ -78,6 +87,7 @@ class Worker:
             for bucket in await self._store.buckets():
                 if not bucket.position.covers(target):
                     behind[bucket.position].append(bucket)
+            self._delivered = min(behind, key=lambda position: sum(position.offsets), default=target)
             if not behind or target.epoch != self._node.follower.position.epoch:
                 return waiting
             await self._advance(behind)
@@ -92,15 +102,24 @@ class Worker:
                 continue
             # Followers are read after the event, or one who followed just before it would be missed.
             await self._node.follower.reach_caller(chunk.heads.packed)
-            async for step in self._steps(start, chunk):
-                buckets = await self._deliver(buckets, step)
+            with self._in_traces_of(chunk):
+                async for step in self._steps(start, chunk):
+                    buckets = await self._deliver(buckets, step)
+
+    def _in_traces_of(self, chunk: log.Chunk) -> ExitStack:
+        """Gives the traced commits a span each. The last one's has the delivery's own spans."""
+        spans, tracer = ExitStack(), self._node.tracer_of("fanout")
+        posting = (r for r in chunk.records if r.traceparent and any(e.kind in _DELIVERED for e in r.events))
+        for parent in dict.fromkeys(record.traceparent for record in posting):
+            spans.enter_context(resumed("deliver", parent, tracer))
+        return spans
 
     async def _steps(self, start: Position, chunk: log.Chunk) -> AsyncIterator[_Step]:
         placed = [
             (record.partition, offset, event)
             for record in chunk.records
             for offset, event in enumerate(record.events, record.after + 1)
-            if event.kind in (KIND_TWEET_POSTED, KIND_ENTRY_REMOVED)
+            if event.kind in _DELIVERED
         ]
         events, size, offsets = [], 0, {}
         for at in range(0, len(placed), _AUDIENCES_AT_ONCE):
@@ -119,8 +138,9 @@ class Worker:
         """Gives the buckets that moved. The others had changed, and the next pass reads them again."""
         removed = [(event, users) for event, users in step.events if event.kind == KIND_ENTRY_REMOVED]
         gone = {event.tweet_id for event, _ in removed}
-        posts = [(event, users) for event, users in step.events if event.tweet_id not in gone]
-        deliveries = Deliveries([(e.tweet_id, e.user_id) for e, _ in posts], [users for _, users in posts])
+        posts = {(e.tweet_id, e.user_id): users for e, users in step.events if e.tweet_id not in gone}
+        deliveries = Deliveries(list(posts), list(posts.values()))
+        DELIVERIES.of().value += sum(map(len, posts.values()))
         moved = []
         for bucket in buckets:
             for event, users in removed:

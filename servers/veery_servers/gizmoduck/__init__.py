@@ -7,9 +7,15 @@ from veery_servers.events.writer import Writer
 from veery_servers.gizmoduck.draft import UserDraft
 from veery_servers.gizmoduck.internal import GizmoduckInternal
 from veery_servers.gizmoduck.service import Gizmoduck
+from veery_servers.gizmoduck.tokens import Tokens, TokensInternal
 from veery_servers.node import Node
 
 
 def start(node: Node) -> list[Servicer]:
     writer = Writer(node.db, node.follower, partial(UserDraft.load, node.minter))
-    return [Gizmoduck(node, writer), GizmoduckInternal(node.db, writer)]
+    return [
+        Gizmoduck(node, writer),
+        GizmoduckInternal(node.db, writer),
+        Tokens(node),
+        TokensInternal(node.db),
+    ]

@@ -8,13 +8,11 @@ from veery.api.types.v1.types_pb2 import User
 from veery_mesh import Error, InvalidArgument, NotFound, batch_response
 from veery_servers.events.writer import Writer
 from veery_servers.gizmoduck import tables
-from veery_servers.gizmoduck.draft import UserChange, UserDraft
+from veery_servers.gizmoduck.draft import LONGEST_DISPLAY_NAME, UserChange, UserDraft
 from veery_servers.hydration.caches import no_such_user
 from veery_servers.hydration.records import UserRecord
 from veery_servers.inputs import limits
 from veery_servers.node import Node
-
-_LONGEST_DISPLAY_NAME = 100
 
 
 class Gizmoduck:
@@ -28,7 +26,7 @@ class Gizmoduck:
         async def prepare() -> UserChange:
             if request.id < 0:
                 raise InvalidArgument("id must be positive", "BAD_FIELD")
-            limits.check_string("display_name", request.display_name, _LONGEST_DISPLAY_NAME)
+            limits.check_string("display_name", request.display_name, LONGEST_DISPLAY_NAME)
             limits.check_string("external_id", request.external_id, tables.LONGEST_EXTERNAL_ID)
             row = tables.UserRow(
                 request.id, request.handle, request.display_name, request.external_id, request.protected
@@ -62,7 +60,7 @@ class Gizmoduck:
         user_id = request.user_id
 
         async def prepare() -> UserChange:
-            limits.check_string("display_name", fields.get("display_name", ""), _LONGEST_DISPLAY_NAME)
+            limits.check_string("display_name", fields.get("display_name", ""), LONGEST_DISPLAY_NAME)
             before = (await self._node.caches.user("user_id", user_id)).message()
 
             def apply(draft: UserDraft) -> bytes:

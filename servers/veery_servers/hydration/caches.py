@@ -27,10 +27,12 @@ class Caches:
         self._follower = follower
         self._peers = peers
         room = settings.cache_bytes
-        self.tweets = tweets = LeasedCache(follower, self._load_tweets, capacity=room(0.35))
-        self.users = users = LeasedCache(follower, self._load_users, capacity=room(0.15))
-        self.relations = LeasedCache(follower, self._load_relations, capacity=room(0.25), fill_size=64)
-        self.engagements = LeasedCache(follower, self._load_engagements, capacity=room(0.05))
+        self.tweets = tweets = LeasedCache("tweets", follower, self._load_tweets, capacity=room(0.35))
+        self.users = users = LeasedCache("users", follower, self._load_users, capacity=room(0.15))
+        self.relations = LeasedCache(
+            "relations", follower, self._load_relations, capacity=room(0.25), fill_size=64
+        )
+        self.engagements = LeasedCache("engagements", follower, self._load_engagements, capacity=room(0.05))
 
         on = follower.on_event
         on(

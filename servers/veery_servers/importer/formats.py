@@ -88,7 +88,8 @@ def _split(
             taken.append(line)
             yield line
 
-    number, quoting = 1, csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    number = 1
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=delimiter, quoting=quoting, strict=True):

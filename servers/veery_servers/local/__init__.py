@@ -5,8 +5,9 @@ Everything here blocks; call it from a thread once an event loop is running.
 
 from ._errors import StartupError
 from ._home import Home
+from ._ports import remembered_port
 from ._postgres import postgres
 from ._store import Store
 from ._valkey import valkey
 
-__all__ = ["Home", "StartupError", "Store", "postgres", "valkey"]
+__all__ = ["Home", "StartupError", "Store", "postgres", "remembered_port", "valkey"]

@@ -1,5 +1,6 @@
 import random
 import socket
+from collections.abc import Container
 from pathlib import Path
 
 from ._private_files import write_private
@@ -11,11 +12,11 @@ LOOPBACK = "127.0.0.1"
 _PORTS = range(20000, 30000)
 
 
-def remembered_port(file: Path) -> int:
+def remembered_port(file: Path, besides: Container[int] = ()) -> int:
     """The port of the last run if it is still free, else another free one."""
     port = int(file.read_text()) if file.exists() else random.choice(_PORTS)
     for candidate in [port, *random.sample(_PORTS, 100)]:
-        if _is_free(candidate):
+        if candidate not in besides and _is_free(candidate):
             write_private(file, str(candidate))
             return candidate
     raise OSError(f"found no free port on {LOOPBACK}")

@@ -7,11 +7,13 @@ would wait out a timeout of its own, and callers would meet their deadlines befo
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
+from time import monotonic
 from typing import Any, Protocol
 
 import asyncpg
 
 from veery_mesh import Unavailable, detach, span
+from veery_servers.telemetry import stats
 
 SCHEMA = "veery"
 
@@ -108,10 +110,14 @@ class Database:
                 if self._probe and not self._probe.done():
                     await asyncio.wait_for(asyncio.wait([self._probe]), _PROBE_WAIT_SECONDS)
                 async with asyncio.timeout(seconds):
-                    connection = await self._pool.acquire(timeout=_READ_SECONDS)
+                    began = monotonic()
+                    with span("pool wait"):
+                        connection = await self._pool.acquire(timeout=_READ_SECONDS)
+                    stats.POOL_WAITS.of().observe(monotonic() - began)
                     yield connection
         except OUTAGES as error:
             outage = True
+            stats.OUTAGES.of("postgres").value += 1
             if isinstance(error, TimeoutError) and (not self._probe or self._probe.done()):
                 self._probe = detach(_until_answered(self._url))
             cause = "it did not answer in time" if isinstance(error, TimeoutError) else str(error)

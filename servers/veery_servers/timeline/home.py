@@ -15,6 +15,7 @@ from veery_servers.events import log
 from veery_servers.events.position import Position
 from veery_servers.hydration.viewer import Relations
 from veery_servers.node import Node
+from veery_servers.telemetry.stats import PULLS
 from veery_servers.timeline.pulled import PulledAuthors
 from veery_servers.timeline.rebuild import Rebuilder
 from veery_servers.timeline.tail import AUTHOR, ID, Tail
@@ -131,6 +132,7 @@ class HomeTimelines:
         return await self._pull_all(relations, before, limit)
 
     async def _pull_all(self, relations: Relations, before: int, limit: int) -> Found:
+        PULLS.of().value += 1
         ids = await self._thunder.pull(relations.authors.tolist(), before, limit)
         return ids, len(ids) < limit
 

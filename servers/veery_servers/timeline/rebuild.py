@@ -6,10 +6,11 @@ from time import monotonic
 import numpy as np
 
 from veery.api.tweetypie.v1.tweetypie_pb2 import ListEntriesRequest
-from veery_mesh import Unavailable, detach
+from veery_mesh import Unavailable, detach, span
 from veery_servers.checkpoints.store import STORED, Checkpoint
 from veery_servers.hydration.viewer import Relations
 from veery_servers.node import Node
+from veery_servers.telemetry.stats import REBUILDS
 
 # A read that would wait longer for its turn is pulled instead, and a later one rebuilds.
 _LONGEST_WAIT_SECONDS = 0.1
@@ -30,6 +31,7 @@ class Rebuilder:
         if user_id not in self._running:
             wait = max(0.0, self._next_turn - monotonic())
             if wait > _LONGEST_WAIT_SECONDS or len(self._running) >= _MOST_WAITING:
+                REBUILDS.of("put_off").value += 1
                 return None
             self._next_turn = monotonic() + wait + 1 / self._node.settings.rebuild_rate
             self._running[user_id] = detach(self._run(user_id, relations, wait))
@@ -37,9 +39,10 @@ class Rebuilder:
 
     async def _run(self, user_id: int, relations: Relations, wait: float) -> Checkpoint | None:
         try:
-            await asyncio.sleep(wait)
-            async with self._turns:
-                return await self._rebuild(user_id, relations)
+            with span("rebuild"):
+                await asyncio.sleep(wait)
+                async with self._turns:
+                    return await self._rebuild(user_id, relations)
         except Unavailable:
             return None
         finally:
@@ -57,4 +60,5 @@ class Rebuilder:
         entries = np.array([found.ids[:length], found.author_ids[:length]], STORED).T[::-1].ravel()
         built = Checkpoint(position.packed, floor, relations.versions[0], entries)
         await self._store.finish_rebuild(user_id, nonce, built)
+        REBUILDS.of("done").value += 1
         return built

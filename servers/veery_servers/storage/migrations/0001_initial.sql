@@ -65,6 +65,18 @@ CREATE TABLE user_names (
     user_id bigint NOT NULL
 );
 
+-- One row. `keys` is a serialised Keyring message, with the private keys.
+CREATE TABLE keyring (
+    id bigint PRIMARY KEY,
+    keys bytea NOT NULL
+);
+
+-- `revocations` is a serialised Revocations message. User 0 stands for service tokens.
+CREATE TABLE revocations (
+    user_id bigint PRIMARY KEY,
+    revocations bytea NOT NULL
+);
+
 -- SocialGraph.
 
 CREATE TABLE graph_nodes (

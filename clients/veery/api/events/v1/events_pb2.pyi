@@ -29,6 +29,10 @@ class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Kind.ValueType],
     KIND_USER_CREATED: _Kind.ValueType  # 1
     """The version of the account `user_id`."""
     KIND_USER_UPDATED: _Kind.ValueType  # 2
+    KIND_TOKENS_REVOKED: _Kind.ValueType  # 3
+    """The version of the revocations of `user_id`, which is 0 for service tokens."""
+    KIND_SIGNING_KEYS_CHANGED: _Kind.ValueType  # 4
+    """The version of the signing keys."""
     KIND_FOLLOWED: _Kind.ValueType  # 10
     """`user_id` did this to `other_user_id`; the version of `user_id`'s relations.
     Imported follows have no event of their own.
@@ -74,6 +78,10 @@ KIND_UNSPECIFIED: Kind.ValueType  # 0
 KIND_USER_CREATED: Kind.ValueType  # 1
 """The version of the account `user_id`."""
 KIND_USER_UPDATED: Kind.ValueType  # 2
+KIND_TOKENS_REVOKED: Kind.ValueType  # 3
+"""The version of the revocations of `user_id`, which is 0 for service tokens."""
+KIND_SIGNING_KEYS_CHANGED: Kind.ValueType  # 4
+"""The version of the signing keys."""
 KIND_FOLLOWED: Kind.ValueType  # 10
 """`user_id` did this to `other_user_id`; the version of `user_id`'s relations.
 Imported follows have no event of their own.
@@ -159,16 +167,20 @@ class Events(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     EVENTS_FIELD_NUMBER: _builtins.int
+    TRACEPARENT_FIELD_NUMBER: _builtins.int
+    traceparent: _builtins.str
+    """If the commit was traced, its W3C trace context."""
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]: ...
     def __init__(
         self,
         *,
         events: _abc.Iterable[Global___Event] | None = ...,
+        traceparent: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from veery.api.events.v1 import events_pb2 as veery_dot_api_dot_events_dot_v1_dot_events__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n veery/api/fanout/v1/fanout.proto\x12\x13veery.api.fanout.v1\x1a veery/api/events/v1/events.proto\"\x0e\n\x0c\x44rainRequest\"\x0f\n\rDrainResponse\"?\n\x13StreamEventsRequest\x12\x14\n\x0cresume_token\x18\x01 \x01(\t\x12\x12\n\nfrom_start\x18\x02 \x01(\x08\"X\n\x14StreamEventsResponse\x12*\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x1a.veery.api.events.v1.Event\x12\x14\n\x0cresume_token\x18\x02 \x01(\t2\xd0\x01\n\rFanoutService\x12S\n\x05\x44rain\x12!.veery.api.fanout.v1.DrainRequest\x1a\".veery.api.fanout.v1.DrainResponse\"\x03\x90\x02\x01\x12j\n\x0cStreamEvents\x12(.veery.api.fanout.v1.StreamEventsRequest\x1a).veery.api.fanout.v1.StreamEventsResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n veery/api/fanout/v1/fanout.proto\x12\x13veery.api.fanout.v1\x1a veery/api/events/v1/events.proto\"\x0e\n\x0c\x44rainRequest\"\x0f\n\rDrainResponse\"?\n\x13StreamEventsRequest\x12\x14\n\x0cresume_token\x18\x01 \x01(\t\x12\x12\n\nfrom_start\x18\x02 \x01(\x08\"m\n\x14StreamEventsResponse\x12*\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x1a.veery.api.events.v1.Event\x12\x14\n\x0cresume_token\x18\x02 \x01(\t\x12\x13\n\x0btraceparent\x18\x03 \x01(\t2\xd0\x01\n\rFanoutService\x12S\n\x05\x44rain\x12!.veery.api.fanout.v1.DrainRequest\x1a\".veery.api.fanout.v1.DrainResponse\"\x03\x90\x02\x01\x12j\n\x0cStreamEvents\x12(.veery.api.fanout.v1.StreamEventsRequest\x1a).veery.api.fanout.v1.StreamEventsResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,7 +43,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STREAMEVENTSREQUEST']._serialized_start=124
   _globals['_STREAMEVENTSREQUEST']._serialized_end=187
   _globals['_STREAMEVENTSRESPONSE']._serialized_start=189
-  _globals['_STREAMEVENTSRESPONSE']._serialized_end=277
-  _globals['_FANOUTSERVICE']._serialized_start=280
-  _globals['_FANOUTSERVICE']._serialized_end=488
+  _globals['_STREAMEVENTSRESPONSE']._serialized_end=298
+  _globals['_FANOUTSERVICE']._serialized_start=301
+  _globals['_FANOUTSERVICE']._serialized_end=509
 # @@protoc_insertion_point(module_scope)

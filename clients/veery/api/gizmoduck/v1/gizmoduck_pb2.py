@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from veery.api.types.v1 import types_pb2 as veery_dot_api_dot_types_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&veery/api/gizmoduck/v1/gizmoduck.proto\x12\x16veery.api.gizmoduck.v1\x1a\x1eveery/api/types/v1/types.proto\"\x81\x01\n\x11\x43reateUserRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x13\n\x0b\x65xternal_id\x18\x03 \x01(\t\x12\x14\n\x0c\x64isplay_name\x18\x04 \x01(\t\x12\x11\n\tprotected\x18\x05 \x01(\x08\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"<\n\x12\x43reateUserResponse\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\"N\n\x0eGetUserRequest\x12\x0c\n\x02id\x18\x01 \x01(\x03H\x00\x12\x10\n\x06handle\x18\x02 \x01(\tH\x00\x12\x15\n\x0b\x65xternal_id\x18\x03 \x01(\tH\x00\x42\x05\n\x03key\"9\n\x0fGetUserResponse\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\"O\n\x13\x42\x61tchGetUserRequest\x12\x38\n\x08requests\x18\x01 \x03(\x0b\x32&.veery.api.gizmoduck.v1.GetUserRequest\"\xee\x01\n\x14\x42\x61tchGetUserResponse\x12:\n\tresponses\x18\x01 \x03(\x0b\x32\'.veery.api.gizmoduck.v1.GetUserResponse\x12L\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32:.veery.api.gizmoduck.v1.BatchGetUserResponse.FailuresEntry\x1aL\n\rFailuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.veery.api.types.v1.Failure:\x02\x38\x01\"\xaa\x01\n\x11UpdateUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\x13\n\x06handle\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0c\x64isplay_name\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x16\n\tprotected\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\tB\t\n\x07_handleB\x0f\n\r_display_nameB\x0c\n\n_protected\"<\n\x12UpdateUserResponse\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\"M\n\x13SetSuspendedRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\x11\n\tsuspended\x18\x02 \x01(\x08\x12\x12\n\nrequest_id\x18\x03 \x01(\t\">\n\x14SetSuspendedResponse\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\"E\n\nStoredUser\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\x12\x0f\n\x07version\x18\x02 \x01(\x03\"\x1f\n\x10LoadUsersRequest\x12\x0b\n\x03ids\x18\x01 \x03(\x03\"F\n\x11LoadUsersResponse\x12\x31\n\x05users\x18\x01 \x03(\x0b\x32\".veery.api.gizmoduck.v1.StoredUser\"(\n\x15ResolveHandlesRequest\x12\x0f\n\x07handles\x18\x01 \x03(\t\"\x8a\x01\n\x16ResolveHandlesResponse\x12\x44\n\x03ids\x18\x01 \x03(\x0b\x32\x37.veery.api.gizmoduck.v1.ResolveHandlesResponse.IdsEntry\x1a*\n\x08IdsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"&\n\x17\x46indUnknownUsersRequest\x12\x0b\n\x03ids\x18\x01 \x03(\x03\"\'\n\x18\x46indUnknownUsersResponse\x12\x0b\n\x03ids\x18\x01 \x03(\x03\"r\n\x12ImportUsersRequest\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x12\x0f\n\x07handles\x18\x02 \x03(\t\x12\x15\n\rdisplay_names\x18\x03 \x03(\t\x12\x14\n\x0c\x65xternal_ids\x18\x04 \x03(\t\x12\x11\n\tprotected\x18\x05 \x03(\x08\"G\n\x13ImportUsersResponse\x12\x30\n\x06report\x18\x01 \x01(\x0b\x32 .veery.api.types.v1.ImportReport2\xa7\x04\n\x10GizmoduckService\x12h\n\nCreateUser\x12).veery.api.gizmoduck.v1.CreateUserRequest\x1a*.veery.api.gizmoduck.v1.CreateUserResponse\"\x03\x90\x02\x02\x12_\n\x07GetUser\x12&.veery.api.gizmoduck.v1.GetUserRequest\x1a\'.veery.api.gizmoduck.v1.GetUserResponse\"\x03\x90\x02\x01\x12n\n\x0c\x42\x61tchGetUser\x12+.veery.api.gizmoduck.v1.BatchGetUserRequest\x1a,.veery.api.gizmoduck.v1.BatchGetUserResponse\"\x03\x90\x02\x01\x12h\n\nUpdateUser\x12).veery.api.gizmoduck.v1.UpdateUserRequest\x1a*.veery.api.gizmoduck.v1.UpdateUserResponse\"\x03\x90\x02\x02\x12n\n\x0cSetSuspended\x12+.veery.api.gizmoduck.v1.SetSuspendedRequest\x1a,.veery.api.gizmoduck.v1.SetSuspendedResponse\"\x03\x90\x02\x02\x32\xe0\x03\n\x18GizmoduckInternalService\x12\x65\n\tLoadUsers\x12(.veery.api.gizmoduck.v1.LoadUsersRequest\x1a).veery.api.gizmoduck.v1.LoadUsersResponse\"\x03\x90\x02\x01\x12t\n\x0eResolveHandles\x12-.veery.api.gizmoduck.v1.ResolveHandlesRequest\x1a..veery.api.gizmoduck.v1.ResolveHandlesResponse\"\x03\x90\x02\x01\x12z\n\x10\x46indUnknownUsers\x12/.veery.api.gizmoduck.v1.FindUnknownUsersRequest\x1a\x30.veery.api.gizmoduck.v1.FindUnknownUsersResponse\"\x03\x90\x02\x01\x12k\n\x0bImportUsers\x12*.veery.api.gizmoduck.v1.ImportUsersRequest\x1a+.veery.api.gizmoduck.v1.ImportUsersResponse\"\x03\x90\x02\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&veery/api/gizmoduck/v1/gizmoduck.proto\x12\x16veery.api.gizmoduck.v1\x1a\x1eveery/api/types/v1/types.proto\"\x81\x01\n\x11\x43reateUserRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x13\n\x0b\x65xternal_id\x18\x03 \x01(\t\x12\x14\n\x0c\x64isplay_name\x18\x04 \x01(\t\x12\x11\n\tprotected\x18\x05 \x01(\x08\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"<\n\x12\x43reateUserResponse\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\"N\n\x0eGetUserRequest\x12\x0c\n\x02id\x18\x01 \x01(\x03H\x00\x12\x10\n\x06handle\x18\x02 \x01(\tH\x00\x12\x15\n\x0b\x65xternal_id\x18\x03 \x01(\tH\x00\x42\x05\n\x03key\"9\n\x0fGetUserResponse\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\"O\n\x13\x42\x61tchGetUserRequest\x12\x38\n\x08requests\x18\x01 \x03(\x0b\x32&.veery.api.gizmoduck.v1.GetUserRequest\"\xee\x01\n\x14\x42\x61tchGetUserResponse\x12:\n\tresponses\x18\x01 \x03(\x0b\x32\'.veery.api.gizmoduck.v1.GetUserResponse\x12L\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32:.veery.api.gizmoduck.v1.BatchGetUserResponse.FailuresEntry\x1aL\n\rFailuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.veery.api.types.v1.Failure:\x02\x38\x01\"\xb0\x01\n\x11UpdateUserRequest\x12\x15\n\x07user_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x13\n\x06handle\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0c\x64isplay_name\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x16\n\tprotected\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\tB\t\n\x07_handleB\x0f\n\r_display_nameB\x0c\n\n_protected\"<\n\x12UpdateUserResponse\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\"M\n\x13SetSuspendedRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\x11\n\tsuspended\x18\x02 \x01(\x08\x12\x12\n\nrequest_id\x18\x03 \x01(\t\">\n\x14SetSuspendedResponse\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\"E\n\nStoredUser\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\x12\x0f\n\x07version\x18\x02 \x01(\x03\"\x1f\n\x10LoadUsersRequest\x12\x0b\n\x03ids\x18\x01 \x03(\x03\"F\n\x11LoadUsersResponse\x12\x31\n\x05users\x18\x01 \x03(\x0b\x32\".veery.api.gizmoduck.v1.StoredUser\"(\n\x15ResolveHandlesRequest\x12\x0f\n\x07handles\x18\x01 \x03(\t\"\x8a\x01\n\x16ResolveHandlesResponse\x12\x44\n\x03ids\x18\x01 \x03(\x0b\x32\x37.veery.api.gizmoduck.v1.ResolveHandlesResponse.IdsEntry\x1a*\n\x08IdsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"&\n\x17\x46indUnknownUsersRequest\x12\x0b\n\x03ids\x18\x01 \x03(\x03\"\'\n\x18\x46indUnknownUsersResponse\x12\x0b\n\x03ids\x18\x01 \x03(\x03\"r\n\x12ImportUsersRequest\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x12\x0f\n\x07handles\x18\x02 \x03(\t\x12\x15\n\rdisplay_names\x18\x03 \x03(\t\x12\x14\n\x0c\x65xternal_ids\x18\x04 \x03(\t\x12\x11\n\tprotected\x18\x05 \x03(\x08\"G\n\x13ImportUsersResponse\x12\x30\n\x06report\x18\x01 \x01(\x0b\x32 .veery.api.types.v1.ImportReport2\xa7\x04\n\x10GizmoduckService\x12h\n\nCreateUser\x12).veery.api.gizmoduck.v1.CreateUserRequest\x1a*.veery.api.gizmoduck.v1.CreateUserResponse\"\x03\x90\x02\x02\x12_\n\x07GetUser\x12&.veery.api.gizmoduck.v1.GetUserRequest\x1a\'.veery.api.gizmoduck.v1.GetUserResponse\"\x03\x90\x02\x01\x12n\n\x0c\x42\x61tchGetUser\x12+.veery.api.gizmoduck.v1.BatchGetUserRequest\x1a,.veery.api.gizmoduck.v1.BatchGetUserResponse\"\x03\x90\x02\x01\x12h\n\nUpdateUser\x12).veery.api.gizmoduck.v1.UpdateUserRequest\x1a*.veery.api.gizmoduck.v1.UpdateUserResponse\"\x03\x90\x02\x02\x12n\n\x0cSetSuspended\x12+.veery.api.gizmoduck.v1.SetSuspendedRequest\x1a,.veery.api.gizmoduck.v1.SetSuspendedResponse\"\x03\x90\x02\x02\x32\xe0\x03\n\x18GizmoduckInternalService\x12\x65\n\tLoadUsers\x12(.veery.api.gizmoduck.v1.LoadUsersRequest\x1a).veery.api.gizmoduck.v1.LoadUsersResponse\"\x03\x90\x02\x01\x12t\n\x0eResolveHandles\x12-.veery.api.gizmoduck.v1.ResolveHandlesRequest\x1a..veery.api.gizmoduck.v1.ResolveHandlesResponse\"\x03\x90\x02\x01\x12z\n\x10\x46indUnknownUsers\x12/.veery.api.gizmoduck.v1.FindUnknownUsersRequest\x1a\x30.veery.api.gizmoduck.v1.FindUnknownUsersResponse\"\x03\x90\x02\x01\x12k\n\x0bImportUsers\x12*.veery.api.gizmoduck.v1.ImportUsersRequest\x1a+.veery.api.gizmoduck.v1.ImportUsersResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,6 +34,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_BATCHGETUSERRESPONSE_FAILURESENTRY']._loaded_options = None
   _globals['_BATCHGETUSERRESPONSE_FAILURESENTRY']._serialized_options = b'8\001'
+  _globals['_UPDATEUSERREQUEST'].fields_by_name['user_id']._loaded_options = None
+  _globals['_UPDATEUSERREQUEST'].fields_by_name['user_id']._serialized_options = b'\310\332\030\001'
   _globals['_RESOLVEHANDLESRESPONSE_IDSENTRY']._loaded_options = None
   _globals['_RESOLVEHANDLESRESPONSE_IDSENTRY']._serialized_options = b'8\001'
   _globals['_GIZMODUCKSERVICE'].methods_by_name['CreateUser']._loaded_options = None
@@ -69,35 +71,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BATCHGETUSERRESPONSE_FAILURESENTRY']._serialized_start=675
   _globals['_BATCHGETUSERRESPONSE_FAILURESENTRY']._serialized_end=751
   _globals['_UPDATEUSERREQUEST']._serialized_start=754
-  _globals['_UPDATEUSERREQUEST']._serialized_end=924
-  _globals['_UPDATEUSERRESPONSE']._serialized_start=926
-  _globals['_UPDATEUSERRESPONSE']._serialized_end=986
-  _globals['_SETSUSPENDEDREQUEST']._serialized_start=988
-  _globals['_SETSUSPENDEDREQUEST']._serialized_end=1065
-  _globals['_SETSUSPENDEDRESPONSE']._serialized_start=1067
-  _globals['_SETSUSPENDEDRESPONSE']._serialized_end=1129
-  _globals['_STOREDUSER']._serialized_start=1131
-  _globals['_STOREDUSER']._serialized_end=1200
-  _globals['_LOADUSERSREQUEST']._serialized_start=1202
-  _globals['_LOADUSERSREQUEST']._serialized_end=1233
-  _globals['_LOADUSERSRESPONSE']._serialized_start=1235
-  _globals['_LOADUSERSRESPONSE']._serialized_end=1305
-  _globals['_RESOLVEHANDLESREQUEST']._serialized_start=1307
-  _globals['_RESOLVEHANDLESREQUEST']._serialized_end=1347
-  _globals['_RESOLVEHANDLESRESPONSE']._serialized_start=1350
-  _globals['_RESOLVEHANDLESRESPONSE']._serialized_end=1488
-  _globals['_RESOLVEHANDLESRESPONSE_IDSENTRY']._serialized_start=1446
-  _globals['_RESOLVEHANDLESRESPONSE_IDSENTRY']._serialized_end=1488
-  _globals['_FINDUNKNOWNUSERSREQUEST']._serialized_start=1490
-  _globals['_FINDUNKNOWNUSERSREQUEST']._serialized_end=1528
-  _globals['_FINDUNKNOWNUSERSRESPONSE']._serialized_start=1530
-  _globals['_FINDUNKNOWNUSERSRESPONSE']._serialized_end=1569
-  _globals['_IMPORTUSERSREQUEST']._serialized_start=1571
-  _globals['_IMPORTUSERSREQUEST']._serialized_end=1685
-  _globals['_IMPORTUSERSRESPONSE']._serialized_start=1687
-  _globals['_IMPORTUSERSRESPONSE']._serialized_end=1758
-  _globals['_GIZMODUCKSERVICE']._serialized_start=1761
-  _globals['_GIZMODUCKSERVICE']._serialized_end=2312
-  _globals['_GIZMODUCKINTERNALSERVICE']._serialized_start=2315
-  _globals['_GIZMODUCKINTERNALSERVICE']._serialized_end=2795
+  _globals['_UPDATEUSERREQUEST']._serialized_end=930
+  _globals['_UPDATEUSERRESPONSE']._serialized_start=932
+  _globals['_UPDATEUSERRESPONSE']._serialized_end=992
+  _globals['_SETSUSPENDEDREQUEST']._serialized_start=994
+  _globals['_SETSUSPENDEDREQUEST']._serialized_end=1071
+  _globals['_SETSUSPENDEDRESPONSE']._serialized_start=1073
+  _globals['_SETSUSPENDEDRESPONSE']._serialized_end=1135
+  _globals['_STOREDUSER']._serialized_start=1137
+  _globals['_STOREDUSER']._serialized_end=1206
+  _globals['_LOADUSERSREQUEST']._serialized_start=1208
+  _globals['_LOADUSERSREQUEST']._serialized_end=1239
+  _globals['_LOADUSERSRESPONSE']._serialized_start=1241
+  _globals['_LOADUSERSRESPONSE']._serialized_end=1311
+  _globals['_RESOLVEHANDLESREQUEST']._serialized_start=1313
+  _globals['_RESOLVEHANDLESREQUEST']._serialized_end=1353
+  _globals['_RESOLVEHANDLESRESPONSE']._serialized_start=1356
+  _globals['_RESOLVEHANDLESRESPONSE']._serialized_end=1494
+  _globals['_RESOLVEHANDLESRESPONSE_IDSENTRY']._serialized_start=1452
+  _globals['_RESOLVEHANDLESRESPONSE_IDSENTRY']._serialized_end=1494
+  _globals['_FINDUNKNOWNUSERSREQUEST']._serialized_start=1496
+  _globals['_FINDUNKNOWNUSERSREQUEST']._serialized_end=1534
+  _globals['_FINDUNKNOWNUSERSRESPONSE']._serialized_start=1536
+  _globals['_FINDUNKNOWNUSERSRESPONSE']._serialized_end=1575
+  _globals['_IMPORTUSERSREQUEST']._serialized_start=1577
+  _globals['_IMPORTUSERSREQUEST']._serialized_end=1691
+  _globals['_IMPORTUSERSRESPONSE']._serialized_start=1693
+  _globals['_IMPORTUSERSRESPONSE']._serialized_end=1764
+  _globals['_GIZMODUCKSERVICE']._serialized_start=1767
+  _globals['_GIZMODUCKSERVICE']._serialized_end=2318
+  _globals['_GIZMODUCKINTERNALSERVICE']._serialized_start=2321
+  _globals['_GIZMODUCKINTERNALSERVICE']._serialized_end=2801
 # @@protoc_insertion_point(module_scope)

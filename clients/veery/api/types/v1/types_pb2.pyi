@@ -13,10 +13,12 @@ Conventions of the whole API:
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import descriptor_pb2 as _descriptor_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf.internal import extension_dict as _extension_dict
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -74,7 +76,7 @@ class User(_message.Message):
     follower_count: _builtins.int
     following_count: _builtins.int
     external_id: _builtins.str
-    """The caller's own name for this account. Only Gizmoduck's responses have it."""
+    """The caller's own name for this account. Only Gizmoduck's responses to service tokens have it."""
     suspended: _builtins.bool
     """Nobody else sees a suspended account's tweets."""
     @_builtins.property
@@ -189,7 +191,7 @@ class Tweet(_message.Message):
     conversation_id: _builtins.int
     """The id of the tweet that began the thread."""
     quoted_id: _builtins.int
-    """0 when the viewer cannot see the quoted tweet."""
+    """0 when the viewer cannot see the quoted tweet, and always in `Item.quoted`."""
     version: _builtins.int
     """1, plus the number of edits."""
     like_count: _builtins.int
@@ -417,3 +419,9 @@ class ImportReport(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ImportReport: _TypeAlias = ImportReport  # noqa: Y015
+
+ACTOR_FIELD_NUMBER: _builtins.int
+actor: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.FieldOptions, _builtins.bool]
+"""Marks the user that a request acts as. A user token can make a request only if this field is
+its own user; a request without such a field takes a service token. GetUser takes any token.
+"""

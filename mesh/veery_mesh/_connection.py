@@ -1,0 +1,186 @@
+"""The bottom of the client stack: one attempt over one gRPC channel, with grpc's errors translated."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator
+from concurrent.futures import Future
+from typing import Any
+
+import grpc
+from google.protobuf.message import Message
+
+from veery_mesh._errors import NEVER, PUSHBACK_KEY, REASON_KEY, TRACE_ID_KEY, Error, InvalidArgument
+from veery_mesh._method import Method
+from veery_mesh._tls import Tls
+
+MAX_REQUEST_BYTES = 4 * 1024 * 1024
+KEEPALIVE_MS = 10_000
+
+Metadata = tuple[tuple[str, str], ...]
+
+_OPTIONS = (
+    ("grpc.max_receive_message_length", -1),
+    # Retries are this stack's, and gRPC's own cost a copy of every request.
+    ("grpc.enable_retries", 0),
+    # A restarted server is found within a second, not after gRPC's two minutes.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.keepalive_time_ms", KEEPALIVE_MS),
+    ("grpc.http2.max_pings_without_data", 0),
+    # Otherwise channels to one address share a socket, and each other's backoff.
+    ("grpc.use_local_subchannel_pool", 1),
+)
+
+
+def closed_error() -> Error:
+    return Error.of(grpc.StatusCode.CANCELLED, "the client is closed", "CLIENT_CLOSED")
+
+
+class Connection(ABC):
+    """It is opened once and kept: a channel made for each call leaks."""
+
+    _grpc: Any
+
+    def __init__(self, address: str, tls: Tls | None, server_name: str) -> None:
+        self._address = address
+        self._closed = False
+        self._senders: dict[str, Any] = {}
+        if tls:
+            named = (("grpc.ssl_target_name_override", server_name),) if server_name else ()
+            self._channel = self._grpc.secure_channel(address, tls.for_client(), _OPTIONS + named)
+        else:
+            self._channel = self._grpc.insecure_channel(address, _OPTIONS)
+
+    @abstractmethod
+    async def call(self, method: Method, request: Message, timeout: float, metadata: Metadata) -> Any: ...
+
+    @abstractmethod
+    def stream(self, method: Method, request: Message, metadata: Metadata) -> AsyncGenerator[Any, None]: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    async def sleep(seconds: float) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    async def wait(future: Future[None]) -> None: ...
+
+    @abstractmethod
+    def _is_connected(self) -> bool: ...
+
+    def _sender(self, method: Method) -> Any:
+        if not (sender := self._senders.get(method.path)):
+            make = self._channel.unary_stream if method.streaming else self._channel.unary_unary
+            sender = make(method.path, method.request.SerializeToString, method.response.FromString)
+            self._senders[method.path] = sender
+        return sender
+
+    def _translate(self, failure: Any, request: Message) -> Error:
+        if self._closed:
+            return closed_error()
+        trailers = dict(iter(failure.trailing_metadata() or ()))
+        code = failure.code()
+        error = Error.of(code, failure.details() or code.name, trailers.get(REASON_KEY, ""))
+        if not error.reason and request.ByteSize() > MAX_REQUEST_BYTES:
+            field, _ = max(request.ListFields(), key=lambda pair: len(str(pair[1])))
+            error = InvalidArgument(f"{field.name} takes the request past 4 MiB", "REQUEST_TOO_LARGE")
+        # A server that is stopping cancels the calls that race its shutdown.
+        elif not error.reason and (
+            code == grpc.StatusCode.CANCELLED
+            or (code == grpc.StatusCode.UNAVAILABLE and not self._is_connected())
+        ):
+            error = Error.of(grpc.StatusCode.UNAVAILABLE, f"cannot reach {self._address}: {error.message}")
+            error.disconnected = True
+        if (pushback := trailers.get(PUSHBACK_KEY)) is not None:
+            error.retry_after = int(pushback) / 1000 if pushback.isdecimal() else NEVER
+        error.endpoint, error.trace_id = self._address, trailers.get(TRACE_ID_KEY, "")
+        return error
+
+
+class AsyncConnection(Connection):
+    _grpc = grpc.aio
+
+    async def call(self, method: Method, request: Message, timeout: float, metadata: Metadata) -> Any:
+        try:
+            return await self._sender(method)(request, timeout=timeout, metadata=metadata)
+        except grpc.RpcError as failure:
+            raise self._translate(failure, request) from None
+        except asyncio.CancelledError:
+            self._raise_if_only_closed()
+            raise
+
+    async def stream(self, method: Method, request: Message, metadata: Metadata) -> AsyncGenerator[Any, None]:
+        responses = self._sender(method)(request, metadata=metadata)
+        try:
+            async for response in responses:
+                yield response
+        except grpc.RpcError as failure:
+            raise self._translate(failure, request) from None
+        except asyncio.CancelledError:
+            self._raise_if_only_closed()
+            raise
+        finally:
+            responses.cancel()
+
+    async def close(self) -> None:
+        self._closed = True
+        await self._channel.close()
+
+    @staticmethod
+    async def sleep(seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    @staticmethod
+    async def wait(future: Future[None]) -> None:
+        await asyncio.shield(asyncio.wrap_future(future))
+
+    def _is_connected(self) -> bool:
+        return bool(self._channel.get_state() == grpc.ChannelConnectivity.READY)
+
+    def _raise_if_only_closed(self) -> None:
+        """Closing cancels the calls in flight, which their tasks must not take for their own end."""
+        if self._closed and not ((task := asyncio.current_task()) and task.cancelling()):
+            raise closed_error() from None
+
+
+class BlockingConnection(Connection):
+    """Its coroutines never suspend, so a stack above it needs no event loop."""
+
+    _grpc = grpc
+
+    async def call(self, method: Method, request: Message, timeout: float, metadata: Metadata) -> Any:
+        try:
+            return self._sender(method)(request, timeout=timeout, metadata=metadata)
+        except grpc.RpcError as failure:
+            raise self._translate(failure, request) from None
+
+    async def stream(self, method: Method, request: Message, metadata: Metadata) -> AsyncGenerator[Any, None]:
+        responses = self._sender(method)(request, metadata=metadata)
+        try:
+            for response in responses:
+                yield response
+        except grpc.RpcError as failure:
+            raise self._translate(failure, request) from None
+        finally:
+            responses.cancel()
+
+    async def close(self) -> None:
+        self._closed = True
+        self._channel.close()
+
+    @staticmethod
+    async def sleep(seconds: float) -> None:
+        time.sleep(seconds)  # noqa: ASYNC251
+
+    @staticmethod
+    async def wait(future: Future[None]) -> None:
+        future.result()
+
+    def _is_connected(self) -> bool:
+        # The public way to ask starts a polling thread that outlives the question.
+        state = self._channel._channel.check_connectivity_state(False)
+        return bool(state == grpc.ChannelConnectivity.READY.value[0])

@@ -1,0 +1,49 @@
+"""What each kind of token may ask. Whatever is not allowed here is refused."""
+
+from functools import cache
+from typing import Any
+
+from google.protobuf.descriptor import Descriptor
+
+from veery.api.gizmoduck.v1 import gizmoduck_pb2, tokens_pb2
+from veery.api.types.v1 import types_pb2
+from veery_mesh import Method, PermissionDenied
+
+
+def is_between_servers(method: Method) -> bool:
+    """The importer is a client, though its RPCs are internal."""
+    return method.service.endswith("InternalService") and not method.name.startswith("Import")
+
+
+def needs_root(request: Any) -> bool:
+    """A service token must not be able to outlive its own revocation, nor to end the others."""
+    about_services = isinstance(request, tokens_pb2.CreateTokenRequest | tokens_pb2.RevokeTokensRequest)
+    return (about_services and request.service) or isinstance(request, tokens_pb2.RotateSigningKeyRequest)
+
+
+def refusal(user_id: int, request: Any) -> PermissionDenied | None:
+    """Why a user's token cannot make this request, if it cannot."""
+    if isinstance(request, gizmoduck_pb2.GetUserRequest):
+        if request.HasField("external_id"):
+            return PermissionDenied("looking up an external_id takes a service token", "SERVICE_ONLY")
+        return None
+    field = _actor_field(request.DESCRIPTOR)
+    if field is None:
+        name = request.DESCRIPTOR.name.removesuffix("Request")
+        return PermissionDenied(f"{name} takes a service token", "SERVICE_ONLY")
+    if getattr(request, field) != user_id:
+        return PermissionDenied(f"{field}: this token acts only as user {user_id}", "OTHER_USER")
+    return None
+
+
+def redact(response: Any) -> None:
+    """Takes out of a response what is only for services."""
+    if isinstance(response, gizmoduck_pb2.GetUserResponse | gizmoduck_pb2.UpdateUserResponse):
+        response.user.ClearField("external_id")
+
+
+@cache
+def _actor_field(request: Descriptor) -> str | None:
+    return next(
+        (field.name for field in request.fields if field.GetOptions().Extensions[types_pb2.actor]), None
+    )

@@ -1,0 +1,70 @@
+"""Commands for trying things by hand. A USER is a handle or an id."""
+
+import click
+
+from veery import AsyncClient
+from veery_servers.cli.display import print_page, print_user
+from veery_servers.cli.reaching import find_user, with_client
+
+
+@click.command()
+@click.argument("name", metavar="USER")
+@click.option("--create", is_flag=True, help="Create the account with this handle.")
+@click.option("--protected", is_flag=True, help="With --create: only approved followers see its tweets.")
+@with_client
+async def user(v: AsyncClient, name: str, create: bool, protected: bool) -> None:
+    """Show an account, or create one."""
+    if protected and not create:
+        raise click.UsageError("--protected goes with --create")
+    print_user(
+        await (v.create_user(name.removeprefix("@"), protected=protected) if create else find_user(v, name))
+    )
+
+
+@click.command()
+@click.argument("user")
+@click.argument("text")
+@click.option("--reply-to", type=int, metavar="ID", help="The tweet to reply to.")
+@click.option("--quote", type=int, metavar="ID", help="The tweet to quote.")
+@with_client
+async def post(v: AsyncClient, user: str, text: str, reply_to: int | None, quote: int | None) -> None:
+    """Post a tweet, and print its id."""
+    click.echo((await v.post((await find_user(v, user)).id, text, reply_to=reply_to, quote=quote)).id)
+
+
+@click.command()
+@click.argument("user")
+@click.argument("other")
+@with_client
+async def follow(v: AsyncClient, user: str, other: str) -> None:
+    """Have USER follow OTHER."""
+    follower, followee = await find_user(v, user), await find_user(v, other)
+    pending = (await v.follow(follower.id, followee.id)).pending
+    click.echo(f"@{follower.handle} {'has asked to follow' if pending else 'follows'} @{followee.handle}")
+
+
+@click.command()
+@click.argument("user")
+@click.option("--page-size", default=20, show_default=True, help="Items on the page.")
+@click.option("--page-token", default="", help="Where an earlier page ended.")
+@with_client
+async def home(v: AsyncClient, user: str, page_size: int, page_token: str) -> None:
+    """Show a page of a user's Following feed."""
+    viewer = await find_user(v, user)
+    print_page(page := await v.home(viewer.id, page_size=page_size, page_token=page_token))
+    if page.next_page_token:
+        click.echo(f"More: veery home {viewer.id} --page-token={page.next_page_token}")
+
+
+@click.command()
+@click.argument("user")
+@click.argument("tweet", type=int)
+@with_client
+async def explain(v: AsyncClient, user: str, tweet: int) -> None:
+    """Tell why a tweet is or is not in a user's Following feed."""
+    explained = await v.explain((await find_user(v, user)).id, tweet)
+    click.echo(explained.summary)
+    for verdict in explained.verdicts:
+        click.echo(
+            f"  {verdict.stage:11}{'passed' if verdict.passed else 'failed':8}{verdict.detail}".rstrip()
+        )
