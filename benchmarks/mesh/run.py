@@ -140,9 +140,7 @@ async def failing():
             _, calls = await offer(call, 500, 10)
             attempts = sum([await replica.calls() for replica in running])
             bound = 1.2 * calls + 100
-            print(
-                f"all failing          {client.__name__:6} {attempts} attempts of {calls} calls (bound {bound:.0f})"
-            )
+            print(f"all failing          {client.__name__:6} {attempts} tries of {calls} (bound {bound:.0f})")
 
 
 async def overload():

@@ -7,7 +7,7 @@ import pytest
 
 from tests.rules.races import eventually, held_after
 from tests.rules.scenes import AUTHOR, VIEWER, feed, post, run_while_stopped, staged
-from veery_servers.events import log
+from veery_servers.events import follower, log
 
 
 @pytest.fixture
@@ -21,7 +21,9 @@ async def d(deploy):
 @pytest.mark.parametrize("sleep_share", [1, 0.05], ids=["exact", "early"])
 async def test_a_write_returns_only_once_every_replica_reflects_it(d, monkeypatch, sleep_share):
     """A busy event loop can end a sleep early."""
-    sleeper = SimpleNamespace(sleep=lambda seconds: asyncio.sleep(seconds * sleep_share))
+    sleeper = SimpleNamespace(
+        **vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds * sleep_share)}
+    )
     monkeypatch.setattr(follower, "asyncio", sleeper)
     replica = await d.replica()
     assert await feed(d.client)
