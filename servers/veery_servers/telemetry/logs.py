@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from veery_mesh import trace_id
 
 
-class _Formatter(logging.Formatter):
+class Formatter(logging.Formatter):
     def __init__(self, server: str, as_json: bool) -> None:
         super().__init__()
         self._server = server
@@ -43,5 +43,6 @@ class _Formatter(logging.Formatter):
 def configure(server: str, log_format: str) -> None:
     handler = logging.StreamHandler()
     as_json = log_format == "json" or (log_format == "auto" and not sys.stderr.isatty())
-    handler.setFormatter(_Formatter(server, as_json))
+    handler.setFormatter(Formatter(server, as_json))
     logging.basicConfig(handlers=[handler], force=True)
+    logging.captureWarnings(True)

@@ -23,6 +23,7 @@ async def exporting(endpoint: str) -> AsyncIterator[Tracers]:
     from opentelemetry.sdk.resources import Resource
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
+    from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
     exporter = BatchSpanProcessor(OTLPSpanExporter(endpoint, timeout=2), 8192, schedule_delay_millis=1000)
     instance = f"{socket.gethostname()}:{os.getpid()}"
@@ -30,7 +31,8 @@ async def exporting(endpoint: str) -> AsyncIterator[Tracers]:
     @cache
     def tracer_of(server: str) -> Tracer:
         names = {"service.name": server, "service.namespace": "veery", "service.instance.id": instance}
-        provider = TracerProvider(resource=Resource.create(names), shutdown_on_exit=False)
+        # The mesh has sampled already. A second sampler, from OTEL_TRACES_SAMPLER, would drop forced traces.
+        provider = TracerProvider(ALWAYS_ON, Resource.create(names), shutdown_on_exit=False)
         provider.add_span_processor(exporter)
         return provider.get_tracer("veery")
 
