@@ -5,13 +5,17 @@ BIN := .venv/bin
 # Named after its inputs, so that a change to them, or a copy of the checkout, installs again.
 INSTALLED := .venv/installed-$(firstword $(shell (pwd -P; cat requirements.txt pyproject.toml) | cksum))
 
-.PHONY: demo test lint generate bench install requirements
+.PHONY: demo test test-scale lint generate bench install requirements
 
 demo: install
 	exec $(BIN)/veery up --demo $(ARGS)
 
 test: install
 	$(BIN)/pytest $(ARGS)
+
+# The tests that need heavier programs. Jaeger is built with Go.
+test-scale: install
+	jaeger=$$(scripts/install_jaeger.sh) && VEERY_TEST_JAEGER="$$jaeger" $(BIN)/pytest tests/scale $(ARGS)
 
 lint: install
 	$(BIN)/ruff check
