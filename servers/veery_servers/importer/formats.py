@@ -4,6 +4,7 @@ import csv
 import json
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,12 +53,15 @@ def _json_lines(source: Source) -> Records:
 def _csv(source: Source) -> Records:
     lines = source.lines()
     blanks, header = next(((at, line) for at, line in enumerate(lines) if not line.isspace()), (0, ""))
-    return _table(chain(repeat("\n", blanks), [header], lines), max(",;\t|", key=header.count))
+    delimiter = max(",;\t|", key=header.count)
+    # A space after a delimiter is text, unless the header has one after each.
+    spaced = header.count(f"{delimiter} ") == header.count(delimiter)
+    return _table(chain(repeat("\n", blanks), [header], lines), delimiter, spaced=spaced)
 
 
-def _table(lines: Iterator[str], delimiter: str, *, quoted: bool = True) -> Records:
+def _table(lines: Iterator[str], delimiter: str, *, quoted: bool = True, spaced: bool = False) -> Records:
     header: tuple[str, ...] = ()
-    for number, _, cells in _split(lines, delimiter, quoted):
+    for number, _, cells in _split(lines, delimiter, quoted, spaced):
         if isinstance(cells, csv.Error):
             cause = 'a quoted field does not end properly; close it, and write a " inside it as ""'
             if not header:
@@ -76,7 +80,7 @@ def _table(lines: Iterator[str], delimiter: str, *, quoted: bool = True) -> Reco
 
 
 def _split(
-    lines: Iterator[str], delimiter: str, quoted: bool
+    lines: Iterator[str], delimiter: str, quoted: bool, spaced: bool = False
 ) -> Iterator[tuple[int, list[str], list[str] | csv.Error]]:
     """Yields a record's line number, its lines, and its cells."""
     csv.field_size_limit(LONGEST_ROW)
@@ -92,7 +96,9 @@ def _split(
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, quoting=quoting, strict=True):
+            for cells in csv.reader(
+                feed(), delimiter=delimiter, quoting=quoting, skipinitialspace=spaced, strict=True
+            ):
                 yield number, taken, cells
                 number += len(taken)
                 taken.clear()
@@ -105,15 +111,21 @@ def _split(
             taken.clear()
 
 
+def _readable_lines(source: Source) -> Iterator[str]:
+    """For a look ahead. The import meets the same fault later, once it has loaded the rows before it."""
+    with suppress(UnreadableFile):
+        yield from source.lines()
+
+
 def _tsv_is_quoted(source: Source) -> bool:
     """In plain TSV a quote is text; spreadsheets quote TSV as they do CSV. The whole file tells which."""
     if not source.path.is_file():
         raise UnreadableFile(f"a pipe cannot be read twice to see how it uses quotes; {_SAY_WHICH}")
-    if not any('"' in line for line in source.lines()):
+    if not any('"' in line for line in _readable_lines(source)):
         return False
     signs: dict[str, int] = {}
     tabs = None
-    for number, lines, cells in _split(source.lines(), "\t", quoted=True):
+    for number, lines, cells in _split(_readable_lines(source), "\t", quoted=True):
         if tabs is None and lines[0].strip():
             tabs = lines[0].count("\t")
             if lines[0].startswith('"'):

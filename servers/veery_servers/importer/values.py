@@ -8,8 +8,8 @@ from decimal import Decimal
 from veery_servers.tweetypie.imports import LONGEST_IMPORTED_TEXT
 
 _ID_LIMIT = 1 << 63
-# A float holds 15 digits exactly, so `42.0` has lost nothing.
-_WHOLE = re.compile(r"(\d{1,19})|(\d{1,15})\.0+", re.ASCII)
+# A float holds 15 digits exactly, so `42.0` has lost nothing. But `42.000` may mean thousands.
+_WHOLE = re.compile(r"(\d{1,19})|(?!\d{1,3}\.000$)(\d{1,15})\.0+", re.ASCII)
 _FLOAT = re.compile(r"\d+([.,]\d+)?e[+-]?\d+|\d{16,}\.\d+", re.IGNORECASE)
 
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -18,8 +18,13 @@ _YEAR_5138 = 10**11
 # A year, a date without dashes, or a spreadsheet's count of days. As seconds, all are in 1970.
 _DATE_AS_NUMBER = re.compile(r"(19|20)\d\d([01]\d[0-3]\d)?|[34]\d{4}(\.\d+)?")
 _ISO = re.compile(
-    r"(\d{4}[-/]?\d\d[-/]?\d\d)(?:[T ]+(\d[\d:.,]*) ?(?:Z|UTC|GMT|([+-][\d:]+))?)?", re.IGNORECASE
+    r"(?P<day>\d{8}|\d{4}[-/]\d\d?[-/]\d\d?)"
+    # `fromisoformat` alone would read the fraction in 09.30 as one of a second.
+    r"(?:[T ]+(?P<time>(?:\d\d?:\d\d:\d\d|\d{6})(?:[.,]\d+)?|\d\d?:\d\d|\d{4}|\d\d)"
+    r" ?(?:Z|UTC|GMT|(?P<offset>[+-][\d:]+))?)?",
+    re.IGNORECASE,
 )
+_LONE_DIGIT = re.compile(r"(?<![^-T])(?=\d[-T:])")
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d")
 _TWITTER = "%a %b %d %H:%M:%S %z %Y"
 _SPELLINGS = "write it as ISO 8601, such as 2024-01-31T09:30:00Z"
@@ -40,13 +45,17 @@ def identifier(cell: str) -> int:
         value = int(cell)
     elif whole := _WHOLE.fullmatch(name(cell)):
         value = int(whole[1] or whole[2])
-    elif _FLOAT.fullmatch(cell.strip()):
-        raise ValueError(f"{shown(cell)} has been rounded to a float; export the column as text")
     else:
+        _refuse_float(cell)
         value = 0
     if not 0 < value < _ID_LIMIT:
         raise ValueError(f"{shown(cell)} is not an id, which is a whole number from 1 to 2^63 - 1")
     return value
+
+
+def _refuse_float(cell: str) -> None:
+    if _FLOAT.fullmatch(cell.strip()):
+        raise ValueError(f"{shown(cell)} has been rounded to a float; export the column as text")
 
 
 def optional_identifier(cell: str) -> int:
@@ -106,11 +115,12 @@ def unix_ms(cell: str) -> int:
         return int(seconds * 1000)
     with suppress(ValueError):
         if iso := _ISO.fullmatch(cell):
-            day, time, offset = iso[1].replace("/", "-"), iso[2] or "00:00", iso[3] or "Z"
-            moment = datetime.fromisoformat(f"{day}T{time}{offset}")
+            local = _LONE_DIGIT.sub("0", f"{iso['day'].replace('/', '-')}T{iso['time'] or '00'}")
+            moment = datetime.fromisoformat(local + (iso["offset"] or "Z"))
         else:
             moment = datetime.strptime(cell, _TWITTER)
         return (moment - _UNIX_EPOCH) // timedelta(milliseconds=1)
     if _YEAR_LAST.match(cell):
         raise ValueError(f"{shown(cell)} is ambiguous: the day or the month may come first; {_SPELLINGS}")
+    _refuse_float(cell)
     raise ValueError(f"{shown(cell)} is not a time; {_SPELLINGS}, or as Unix seconds")

@@ -27,6 +27,7 @@ LONGEST_IMPORTED_TEXT = 100_000
 _CLOCK_SKEW_MS = 2_000
 # Times before the Snowflake epoch take the ids of its first 82 minutes.
 _OLD_TIME_SHIFT = 4
+_ATTEMPTS_PER_ROOM = 4
 
 _IMPORT_KEYS = "SELECT id, import_key FROM tweets WHERE id = ANY($1)"
 _ORIGINALS = f"""
@@ -96,7 +97,7 @@ async def _unknown_users(node: Node, ids: Iterable[int]) -> set[int]:
 
 
 def _check(row: TweetRow, unknown_users: set[int]) -> None:
-    if not row.text:
+    if not row.text.strip():
         raise InvalidArgument("text is empty", "BAD_TEXT")
     limits.check_string("text", row.text, LONGEST_IMPORTED_TEXT)
     _check_time("created_at", row.created_ms)
@@ -135,7 +136,8 @@ def _id_for(row: TweetRow, attempt: int) -> int:
     if first < (old := 1 + (row.created_ms << _OLD_TIME_SHIFT)):
         first, room = old, 1 << _OLD_TIME_SHIFT
     # When one millisecond is crowded, as it is if times are only dates, ids spill into the next ones.
-    room <<= max(0, attempt - 3)
+    # The room grows slowly, so that it fills up before a tweet is put among later ones.
+    room <<= attempt // _ATTEMPTS_PER_ROOM
     return first + (_hash(f"{row.import_key} {attempt}") if attempt else row.import_key) % room
 
 
