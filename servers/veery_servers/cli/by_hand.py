@@ -3,8 +3,10 @@
 import click
 
 from veery import AsyncClient
-from veery_servers.cli.display import print_page, print_user
-from veery_servers.cli.reaching import find_user, with_client
+from veery_servers.cli.display import print_page, print_user, printable
+from veery_servers.cli.reaching import LARGEST_ID, find_user, is_id, with_client
+
+_ID = click.IntRange(1, LARGEST_ID)
 
 
 @click.command()
@@ -16,6 +18,8 @@ async def user(v: AsyncClient, name: str, create: bool, protected: bool) -> None
     """Show an account, or create one."""
     if protected and not create:
         raise click.UsageError("--protected goes with --create")
+    if create and is_id(name):
+        raise click.ClickException(f"{name} reads as an id; for a handle of digits, write @{name}")
     print_user(
         await (v.create_user(name.removeprefix("@"), protected=protected) if create else find_user(v, name))
     )
@@ -24,8 +28,8 @@ async def user(v: AsyncClient, name: str, create: bool, protected: bool) -> None
 @click.command()
 @click.argument("user")
 @click.argument("text")
-@click.option("--reply-to", type=int, metavar="ID", help="The tweet to reply to.")
-@click.option("--quote", type=int, metavar="ID", help="The tweet to quote.")
+@click.option("--reply-to", type=_ID, metavar="ID", help="The tweet to reply to.")
+@click.option("--quote", type=_ID, metavar="ID", help="The tweet to quote.")
 @with_client
 async def post(v: AsyncClient, user: str, text: str, reply_to: int | None, quote: int | None) -> None:
     """Post a tweet, and print its id."""
@@ -58,13 +62,12 @@ async def home(v: AsyncClient, user: str, page_size: int, page_token: str) -> No
 
 @click.command()
 @click.argument("user")
-@click.argument("tweet", type=int)
+@click.argument("tweet", type=_ID)
 @with_client
 async def explain(v: AsyncClient, user: str, tweet: int) -> None:
     """Tell why a tweet is or is not in a user's Following feed."""
     explained = await v.explain((await find_user(v, user)).id, tweet)
-    click.echo(explained.summary)
+    click.echo(printable(explained.summary))
     for verdict in explained.verdicts:
-        click.echo(
-            f"  {verdict.stage:11}{'passed' if verdict.passed else 'failed':8}{verdict.detail}".rstrip()
-        )
+        outcome = "passed" if verdict.passed else "failed"
+        click.echo(f"  {verdict.stage:11}{outcome:8}{printable(verdict.detail)}".rstrip())

@@ -13,6 +13,7 @@ from veery import AsyncClient, DeadlineExceeded, Error, NotFound, User, default_
 from veery_mesh import within
 from veery_servers.cli.options import client_options
 
+LARGEST_ID = 2**63 - 1
 _PATIENCE_SECONDS = 5
 
 
@@ -50,9 +51,13 @@ async def is_ready(client: AsyncClient) -> bool:
     return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
 
 
+def is_id(name: str) -> bool:
+    return name.isascii() and name.isdigit() and len(name) < 20 and 0 < int(name) <= LARGEST_ID
+
+
 async def find_user(client: AsyncClient, name: str) -> User:
     """`name` is an id, or a handle. One that is all digits needs its @."""
-    if name.isascii() and name.isdigit():
+    if is_id(name):
         return await client.get_user(int(name))
     try:
         return await client.get_user(handle=name.removeprefix("@"))

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Awaitable
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from veery import AsyncClient, Error, NotFound, Tls, default_home
+from veery import AsyncClient, Error, NotFound, Tls, Unauthenticated, default_home
 from veery_mesh import within
 from veery_servers.cli.reaching import is_ready, with_client
 
@@ -17,31 +18,41 @@ _PATIENCE_SECONDS = 3
 @with_client
 async def status(v: AsyncClient) -> None:
     """Tell whether the instance is up, and how its parts are. The exit status is 1 if any is not."""
-    path = default_home() / "instance.json"
-    local = json.loads(path.read_bytes()) if path.exists() else {}
-    is_local = local.get("address") == v.address
-    click.echo(f"Veery answers at {v.address}" + (f", with its data in {path.parent}." if is_local else "."))
+    local = _description(v.address)
     # A lookup needs Postgres, and a drain needs Redis too.
-    faults = [await _show("database", "", v.get_user(handle="_")), await _show("delivery", "", v.drain())]
-    for name, replicas in local["replicas"].items() if is_local else ():
+    parts = [
+        ("database", await _fault(v.get_user(handle="_")), ""),
+        ("delivery", await _fault(v.drain()), ""),
+    ]
+    for name, replicas in local.get("replicas", {}).items():
         for replica in replicas:
             where = f"pid {replica['pid']}, metrics at http://{replica['metrics_address']}/metrics"
-            faults.append(await _show(name, where, _check_ready(replica["address"], local)))
-    if any(faults):
+            parts.append((name, await _fault(_check_ready(replica["address"], local)), where))
+    click.echo(f"Veery answers at {v.address}" + (f", with its data in {default_home()}." if local else "."))
+    for part, fault, where in parts:
+        click.echo(f"  {part:13}{fault or 'ok'}  {where}".rstrip())
+    if any(fault for _, fault, _ in parts):
         raise SystemExit(1)
 
 
-async def _show(part: str, where: str, check: Awaitable[object]) -> str:
-    fault = ""
+def _description(address: str) -> dict[str, Any]:
+    """Empty unless the address is the local instance's."""
+    with suppress(OSError, ValueError):
+        described = json.loads((default_home() / "instance.json").read_bytes())
+        if isinstance(described, dict) and described.get("address") == address:
+            return described
+    return {}
+
+
+async def _fault(check: Awaitable[object]) -> str:
     try:
-        with within(_PATIENCE_SECONDS):
+        with suppress(NotFound), within(_PATIENCE_SECONDS):
             await check
-    except NotFound:
-        pass
+    except Unauthenticated as error:
+        raise click.ClickException(f"{error.message}; check --token and VEERY_TOKEN") from None
     except Error as error:
-        fault = error.message
-    click.echo(f"  {part:13}{fault or 'ok'}  {where}".rstrip())
-    return fault
+        return error.message
+    return ""
 
 
 async def _check_ready(address: str, local: dict[str, Any]) -> None:
