@@ -24,11 +24,15 @@ class Attempt:
 
     async def __call__(self, request: Any, besides: Endpoint | None = None) -> Any:
         cluster, now = self._cluster, monotonic()
-        balancer = cluster.balancer(now) or await cluster.discover()
-        if self._key_field and not besides:
-            endpoint = balancer.pick_for(getattr(request, self._key_field), now)
-        else:
-            endpoint = balancer.pick(now, besides)
+        if not (balancer := cluster.balancer(now)):
+            balancer, now = await cluster.discover(), monotonic()
+        while True:
+            if self._key_field and not besides:
+                endpoint = balancer.pick_for(getattr(request, self._key_field), now)
+            else:
+                endpoint = balancer.pick(now, besides)
+            if not (endpoint.down and endpoint.passes_turn(now)):
+                break
         attempted.set(endpoint)
         timeout = min(deadline.get() - now, self._timeout)
         if timeout <= 0:

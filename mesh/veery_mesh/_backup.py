@@ -43,17 +43,19 @@ def with_backups(attempt: Attempt, cluster: Cluster, method: Method, share: floa
 
     async def race(request: Any) -> Any:
         loop, context = asyncio.get_running_loop(), copy_context()
-        racing = {loop.create_task(attempt(request), context=context)}
+        racing = {loop.create_task(attempt(request), context=context): context}
         try:
             done, _ = await asyncio.wait(racing, timeout=delay.seconds)
             if not done and budget.withdraw(monotonic()) and cluster.budget.withdraw(monotonic()):
                 sent.value += 1
-                racing.add(loop.create_task(attempt(request, context.get(attempted))))
+                first, context = context.get(attempted), copy_context()
+                racing[loop.create_task(attempt(request, first), context=context)] = context
             while True:
                 done, _ = await asyncio.wait(racing, return_when=asyncio.FIRST_COMPLETED)
-                racing -= done
                 best = min(done, key=lambda task: task.exception() is not None)
+                context = racing.pop(best)
                 if not (racing and best.exception()):
+                    attempted.set(context.get(attempted))
                     return best.result()
         finally:
             for task in racing:

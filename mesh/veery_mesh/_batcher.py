@@ -15,7 +15,7 @@ from contextvars import Context, copy_context
 from typing import Generic, TypeVar
 
 from veery_mesh._deadline import deadline
-from veery_mesh._errors import ResourceExhausted
+from veery_mesh._errors import Internal, ResourceExhausted
 from veery_mesh._tasks import detach
 from veery_mesh._tracing import is_traced
 
@@ -105,4 +105,7 @@ class Batcher(Generic[Item, Result]):
 
     async def _run_until(self, items: list[Item], ends: float) -> Sequence[Result | Exception]:
         deadline.set(ends)
-        return await self._run(items) if items else ()
+        results = await self._run(items) if items else ()
+        if len(results) != len(items):
+            raise Internal(f"a batch of {len(items)} was given {len(results)} results")
+        return results

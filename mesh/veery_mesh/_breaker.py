@@ -28,8 +28,11 @@ class Breaker:
         if self._rest and now >= self.avoid_until:
             self.avoid_until = now + self._rest
 
-    def succeeded(self, now: float) -> None:
+    def succeeded(self, began: float, now: float) -> None:
         if self._rest:
+            # A call that was in flight when it tripped is no probe, however it ends.
+            if began < self._tripped_at:
+                return
             self._rest = self.avoid_until = self._window_ends = 0.0
         self._in_a_row = 0
         self._count(now)
@@ -40,7 +43,6 @@ class Breaker:
         self._in_a_row += 1
         self.cool(now)
         if self._rest:
-            # Of the calls that were in flight when it tripped, none is a failed probe.
             if began < self._tripped_at:
                 return
         elif self._in_a_row < _FAILURES_IN_A_ROW and not self._fails_often():

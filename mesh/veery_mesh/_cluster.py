@@ -1,22 +1,31 @@
 """The replicas of a service, as one destination."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from threading import Lock
 from time import monotonic
 from typing import Any
 
 from veery_mesh._balancer import Balancer, new_seed
 from veery_mesh._budget import Budget
-from veery_mesh._connection import AsyncConnection, BlockingConnection, Connection, Metadata, closed_error
+from veery_mesh._connection import (
+    AsyncConnection,
+    BlockingConnection,
+    Connection,
+    Metadata,
+    closed_error,
+    unreachable,
+)
+from veery_mesh._deadline import time_left
 from veery_mesh._discovery import Discovery, Lookup, system_lookup
 from veery_mesh._endpoint import Endpoint
-from veery_mesh._errors import Unavailable
 from veery_mesh._method import Method
 from veery_mesh._tls import Tls
 from veery_mesh._tracing import trace_metadata
 
 # Calls in flight on an endpoint that has left the target get this long before it is closed.
 _PARTING_SECONDS = 60.0
+_LONGEST_LOOKUP_SECONDS = 30.0
 
 
 class Cluster:
@@ -58,6 +67,8 @@ class Cluster:
         self._parted: list[tuple[float, Endpoint]] = []
         self._balancer: Balancer | None = None
         self._closed = False
+        # For a blocking cluster's threads.
+        self._changing = Lock()
 
     def __len__(self) -> int:
         return len(self._endpoints)
@@ -74,16 +85,21 @@ class Cluster:
         if now >= discovery.due_at or not discovery.addresses:
             looked_up = discovery.refresh()
             if not discovery.addresses:
-                await self._kind.wait(looked_up)
-        if self._addresses is not discovery.addresses:
-            self._adopt(discovery.addresses, now)
-        while self._parted and self._parted[0][0] <= now:
-            await self._parted.pop(0)[1].close()
-        if not self._balancer:
-            error = Unavailable(f"{self.target!r} resolves to no address")
-            error.disconnected = True
-            raise error
-        return self._balancer
+                with suppress(TimeoutError):
+                    await self._kind.wait(looked_up, min(time_left(), _LONGEST_LOOKUP_SECONDS))
+        with self._changing:
+            if self._closed:
+                raise closed_error()
+            if self._addresses is not discovery.addresses:
+                self._adopt(discovery.addresses, now)
+            balancer = self._balancer
+            gone = [endpoint for due, endpoint in self._parted if due <= now]
+            del self._parted[: len(gone)]
+        for endpoint in gone:
+            await endpoint.close(endpoint.left)
+        if not balancer:
+            raise unreachable(f"{self.target!r} resolves to no address")
+        return balancer
 
     async def stream(self, method: Method, request: Any) -> AsyncGenerator[Any, None]:
         endpoint = (await self.discover()).pick(monotonic())
@@ -94,9 +110,10 @@ class Cluster:
                 yield response
 
     async def close(self) -> None:
-        self._closed, self._balancer = True, None
+        with self._changing:
+            self._closed, self._balancer = True, None
         for endpoint in [*self._endpoints.values(), *(endpoint for _, endpoint in self._parted)]:
-            await endpoint.close()
+            await endpoint.close(closed_error)
 
     def _adopt(self, addresses: dict[str, str], now: float) -> None:
         known, self._addresses = self._endpoints, addresses

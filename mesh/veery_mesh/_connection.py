@@ -3,14 +3,23 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 import grpc
 from google.protobuf.message import Message
 
-from veery_mesh._errors import NEVER, PUSHBACK_KEY, REASON_KEY, TRACE_ID_KEY, Error, InvalidArgument
+from veery_mesh._errors import (
+    NEVER,
+    PUSHBACK_KEY,
+    REASON_KEY,
+    TRACE_ID_KEY,
+    Error,
+    InvalidArgument,
+    Unavailable,
+)
 from veery_mesh._method import Method
 from veery_mesh._tls import Tls
 
@@ -37,6 +46,12 @@ def closed_error() -> Error:
     return Error.of(grpc.StatusCode.CANCELLED, "the client is closed", "CLIENT_CLOSED")
 
 
+def unreachable(message: str) -> Error:
+    error = Unavailable(message)
+    error.disconnected = True
+    return error
+
+
 class Connection(ABC):
     """It is opened once and kept: a channel made for each call leaks."""
 
@@ -44,7 +59,10 @@ class Connection(ABC):
 
     def __init__(self, address: str, tls: Tls | None, server_name: str) -> None:
         self._address = address
-        self._closed = False
+        # Once it is closed, gives the error that its calls end with.
+        self._closed: Callable[[], Error] | None = None
+        self._tls = tls
+        self._certificates = tls and tls.read()
         self._senders: dict[str, Any] = {}
         if tls:
             named = (("grpc.ssl_target_name_override", server_name),) if server_name else ()
@@ -59,7 +77,7 @@ class Connection(ABC):
     def stream(self, method: Method, request: Message, metadata: Metadata) -> AsyncGenerator[Any, None]: ...
 
     @abstractmethod
-    async def close(self) -> None: ...
+    async def close(self, why: Callable[[], Error]) -> None: ...
 
     @staticmethod
     @abstractmethod
@@ -67,10 +85,18 @@ class Connection(ABC):
 
     @staticmethod
     @abstractmethod
-    async def wait(future: Future[None]) -> None: ...
+    async def wait(future: Future[None], seconds: float) -> None:
+        """Raises TimeoutError after `seconds`."""
 
     @abstractmethod
-    def _is_connected(self) -> bool: ...
+    def is_connected(self) -> bool:
+        """If it is not, it starts to connect."""
+
+    def is_outdated(self) -> bool:
+        """A channel reconnects with the certificates that it was made with, even once they expire."""
+        with suppress(Error):
+            return bool(self._tls and self._tls.read() != self._certificates)
+        return False
 
     def _sender(self, method: Method) -> Any:
         if not (sender := self._senders.get(method.path)):
@@ -81,7 +107,7 @@ class Connection(ABC):
 
     def _translate(self, failure: Any, request: Message) -> Error:
         if self._closed:
-            return closed_error()
+            return self._closed()
         trailers = dict(iter(failure.trailing_metadata() or ()))
         code = failure.code()
         error = Error.of(code, failure.details() or code.name, trailers.get(REASON_KEY, ""))
@@ -91,10 +117,9 @@ class Connection(ABC):
         # A server that is stopping cancels the calls that race its shutdown.
         elif not error.reason and (
             code == grpc.StatusCode.CANCELLED
-            or (code == grpc.StatusCode.UNAVAILABLE and not self._is_connected())
+            or (code == grpc.StatusCode.UNAVAILABLE and not self.is_connected())
         ):
-            error = Error.of(grpc.StatusCode.UNAVAILABLE, f"cannot reach {self._address}: {error.message}")
-            error.disconnected = True
+            error = unreachable(f"cannot reach {self._address}: {error.message}")
         if (pushback := trailers.get(PUSHBACK_KEY)) is not None:
             error.retry_after = int(pushback) / 1000 if pushback.isdecimal() else NEVER
         error.endpoint, error.trace_id = self._address, trailers.get(TRACE_ID_KEY, "")
@@ -126,8 +151,8 @@ class AsyncConnection(Connection):
         finally:
             responses.cancel()
 
-    async def close(self) -> None:
-        self._closed = True
+    async def close(self, why: Callable[[], Error]) -> None:
+        self._closed = why
         await self._channel.close()
 
     @staticmethod
@@ -135,16 +160,16 @@ class AsyncConnection(Connection):
         await asyncio.sleep(seconds)
 
     @staticmethod
-    async def wait(future: Future[None]) -> None:
-        await asyncio.shield(asyncio.wrap_future(future))
+    async def wait(future: Future[None], seconds: float) -> None:
+        await asyncio.wait_for(asyncio.shield(asyncio.wrap_future(future)), seconds)
 
-    def _is_connected(self) -> bool:
-        return bool(self._channel.get_state() == grpc.ChannelConnectivity.READY)
+    def is_connected(self) -> bool:
+        return bool(self._channel.get_state(try_to_connect=True) == grpc.ChannelConnectivity.READY)
 
     def _raise_if_only_closed(self) -> None:
         """Closing cancels the calls in flight, which their tasks must not take for their own end."""
         if self._closed and not ((task := asyncio.current_task()) and task.cancelling()):
-            raise closed_error() from None
+            raise self._closed() from None
 
 
 class BlockingConnection(Connection):
@@ -157,6 +182,11 @@ class BlockingConnection(Connection):
             return self._sender(method)(request, timeout=timeout, metadata=metadata)
         except grpc.RpcError as failure:
             raise self._translate(failure, request) from None
+        except ValueError:
+            # Another thread closed the channel as this call began.
+            if self._closed:
+                raise self._closed() from None
+            raise
 
     async def stream(self, method: Method, request: Message, metadata: Metadata) -> AsyncGenerator[Any, None]:
         responses = self._sender(method)(request, metadata=metadata)
@@ -168,8 +198,8 @@ class BlockingConnection(Connection):
         finally:
             responses.cancel()
 
-    async def close(self) -> None:
-        self._closed = True
+    async def close(self, why: Callable[[], Error]) -> None:
+        self._closed = why
         self._channel.close()
 
     @staticmethod
@@ -177,10 +207,12 @@ class BlockingConnection(Connection):
         time.sleep(seconds)  # noqa: ASYNC251
 
     @staticmethod
-    async def wait(future: Future[None]) -> None:
-        future.result()
+    async def wait(future: Future[None], seconds: float) -> None:
+        future.result(seconds)
 
-    def _is_connected(self) -> bool:
+    def is_connected(self) -> bool:
+        if self._closed:
+            return False
         # The public way to ask starts a polling thread that outlives the question.
-        state = self._channel._channel.check_connectivity_state(False)
+        state = self._channel._channel.check_connectivity_state(True)
         return bool(state == grpc.ChannelConnectivity.READY.value[0])

@@ -9,7 +9,7 @@ import socket
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
-from threading import Thread
+from threading import Lock, Thread
 from time import monotonic
 
 _DNS = "dns:///"
@@ -32,6 +32,10 @@ class Discovery:
         self._found: dict[str, list[str]] = {
             each[len(_DNS) :]: [] for each in entries if each.startswith(_DNS)
         }
+        for entry in self._found:
+            if not entry.rpartition(":")[2].isdecimal() or ":" not in entry:
+                raise ValueError(f"{_DNS}{entry} has no port")
+        self._starting = Lock()
         self._lookup = lookup
         self._refresh_seconds = refresh_seconds
         self._lookup_done: Future[None] | None = None
@@ -41,11 +45,12 @@ class Discovery:
 
     def refresh(self) -> Future[None]:
         """Looks names up in a thread, unless that is under way. Calls need not wait for it."""
-        if self._lookup_done is None or self._lookup_done.done():
+        with self._starting:
             self.due_at = monotonic() + self._refresh_seconds
-            self._lookup_done = Future()
-            Thread(target=self._look_up, args=[self._lookup_done], daemon=True).start()
-        return self._lookup_done
+            if self._lookup_done is None or self._lookup_done.done():
+                self._lookup_done = Future()
+                Thread(target=self._look_up, args=[self._lookup_done], daemon=True).start()
+            return self._lookup_done
 
     def _look_up(self, done: Future[None]) -> None:
         addresses = dict(self._static)

@@ -3,13 +3,14 @@
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing
 from itertools import cycle
+from threading import Lock
 from time import monotonic
 from typing import Any
 
 import grpc
 
 from veery_mesh._breaker import Breaker
-from veery_mesh._connection import Connection, Metadata
+from veery_mesh._connection import Connection, Metadata, unreachable
 from veery_mesh._errors import Error
 from veery_mesh._ewma import PeakEwma
 from veery_mesh._method import Method
@@ -31,10 +32,16 @@ class Endpoint:
         self.address = address
         self.ewma = PeakEwma()
         self.breaker = Breaker()
+        #: Its connection failed, and has not been seen to work since.
+        self.down = False
         self._connect = connect
         self._pool_size = pool_size
         self._pool: list[Connection] = []
-        self._turns: Iterator[Connection] = iter(())
+        self._retired: list[Connection] = []
+        self._turns: Iterator[Connection] | None = None
+        self._closed: Callable[[], Error] | None = None
+        # For a blocking cluster's threads.
+        self._changing = Lock()
         self._warm = False
 
     async def call(self, method: Method, request: Any, timeout: float, metadata: Metadata) -> Any:
@@ -42,9 +49,9 @@ class Endpoint:
         self.breaker.admit(began)
         ewma.pending += 1
         try:
-            response = await self._connection().call(method, request, timeout, metadata)
+            response = await next(self._turns or self._open()).call(method, request, timeout, metadata)
         except Error as error:
-            self._note(error, began)
+            await self._note(error, began)
             raise
         except BaseException:
             # Cancelled, perhaps for being slow: it would have taken at least this long.
@@ -53,7 +60,7 @@ class Endpoint:
         finally:
             ewma.pending -= 1
         now = monotonic()
-        self.breaker.succeeded(now)
+        self.breaker.succeeded(began, now)
         # The first call's time is mostly that of connecting, and would turn traffic away for long.
         if warm:
             ewma.observe(now - began, now)
@@ -62,29 +69,61 @@ class Endpoint:
 
     async def stream(self, method: Method, request: Any, metadata: Metadata) -> AsyncGenerator[Any, None]:
         try:
-            async with aclosing(self._connection().stream(method, request, metadata)) as responses:
+            connection = next(self._turns or self._open())
+            async with aclosing(connection.stream(method, request, metadata)) as responses:
                 async for response in responses:
                     yield response
         except Error as error:
             self.breaker.cool(monotonic(), _DISCONNECTED_SECONDS)
+            if error.disconnected:
+                await self._note_disconnection()
             error.method, error.attempts = method.short_name, 1
             raise
 
-    async def close(self) -> None:
-        for connection in self._pool:
-            await connection.close()
+    def passes_turn(self, now: float) -> bool:
+        """For one that is down: rests it again unless it has reconnected, so no call is spent to ask."""
+        if self.breaker.avoid_until > now:
+            # It was picked for want of a better one.
+            return False
+        self.down = False in [connection.is_connected() for connection in self._pool]
+        if self.down:
+            self.breaker.cool(now, _DISCONNECTED_SECONDS)
+        return self.down
 
-    def _connection(self) -> Connection:
-        if not self._pool:
-            self._pool = [self._connect(self.address) for _ in range(self._pool_size)]
-            self._turns = cycle(self._pool)
-        return next(self._turns)
+    async def close(self, why: Callable[[], Error]) -> None:
+        with self._changing:
+            self._closed, self._turns = why, None
+        for connection in self._pool + self._retired:
+            await connection.close(why)
 
-    def _note(self, error: Error, began: float) -> None:
+    def left(self) -> Error:
+        """What ends the calls on a connection that is given up while its client lives on."""
+        return unreachable(f"the connection to {self.address} was given up")
+
+    def _open(self) -> Iterator[Connection]:
+        with self._changing:
+            if self._closed:
+                raise self._closed()
+            if not self._turns:
+                self._pool = [self._connect(self.address) for _ in range(self._pool_size)]
+                self._turns = cycle(self._pool)
+            return self._turns
+
+    async def _note_disconnection(self) -> None:
+        self._warm, self.down = False, True
+        self.breaker.cool(monotonic(), _DISCONNECTED_SECONDS)
+        with self._changing:
+            if not (self._pool and self._pool[0].is_outdated()):
+                return
+            # Calls may be in flight on this pool, so it is closed only at the next renewal.
+            unused, self._retired, self._pool, self._turns = self._retired, self._pool, [], None
+        for connection in unused:
+            await connection.close(self.left)
+
+    async def _note(self, error: Error, began: float) -> None:
         now = monotonic()
         if error.disconnected:
-            self._warm = False
-            self.breaker.cool(now, _DISCONNECTED_SECONDS)
+            await self._note_disconnection()
         elif error.code in _FAULTS:
             self.breaker.failed(began, now)
             # A quick failure must not look like a quick answer.
@@ -92,4 +131,7 @@ class Endpoint:
         elif error.reason == "OVERLOADED":
             self.breaker.cool(now)
         else:
-            self.breaker.succeeded(now)
+            self.breaker.succeeded(began, now)
+            if self._warm:
+                self.ewma.observe_at_least(now - began, now)
+            self._warm = True

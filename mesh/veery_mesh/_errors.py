@@ -50,10 +50,15 @@ class Error(Exception):
     @staticmethod
     def from_failure(failure: Any) -> "Error":
         """The error that a message with `code`, `message` and `reason` fields describes."""
-        return Error.of(_CODES[failure.code], failure.message, failure.reason)
+        error = Error.of(_CODES[failure.code], failure.message, failure.reason)
+        if pushback := getattr(failure, "retry_after_ms", 0):
+            error.retry_after = pushback / 1000 if pushback > 0 else NEVER
+        return error
 
     def describe_in(self, failure: Any) -> None:
         failure.code, failure.message, failure.reason = self.code.value[0], self.message, self.reason
+        if self.retry_after and hasattr(failure, "retry_after_ms"):
+            failure.retry_after_ms = round(self.retry_after * 1000)
 
 
 class InvalidArgument(Error):

@@ -25,7 +25,7 @@ class PeakEwma:
         self._at = now
 
     def observe_at_least(self, latency: float, now: float) -> None:
-        if latency > self._cost:
+        if latency > self._cost * exp((self._at - now) / _DECAY_SECONDS):
             self.observe(latency, now)
 
     def load(self, now: float) -> float:

@@ -1,7 +1,9 @@
 """Merges concurrent calls of a method `X` into calls of its sibling `BatchX`.
 
 The batch request has `repeated requests`. Its response has `repeated responses` in the same order,
-and `failures`, a map from index to a message with `code`, `message` and `reason`.
+and `failures`, a map from index to a message with `code`, `message` and `reason`. If that
+message has an integer `retry_after_ms` too, each failure carries its pushback; without it, retries of
+failed items multiply along a chain of servers.
 """
 
 import asyncio

@@ -23,6 +23,10 @@ _TRANSIENT_REASONS = ("OVERLOADED", "SLOW_READER")
 _SHORTEST_ATTEMPT = 0.05
 
 
+def _is_transient(error: Error) -> bool:
+    return error.code in _TRANSIENT_CODES or error.reason in _TRANSIENT_REASONS
+
+
 @dataclass(frozen=True, kw_only=True)
 class RetryPolicy:
     """A server that cannot be reached is tried until the deadline, since it may be restarting.
@@ -38,8 +42,7 @@ class RetryPolicy:
     def allows(self, error: Error, answered: int) -> bool:
         if error.disconnected:
             return True
-        transient = error.code in _TRANSIENT_CODES or error.reason in _TRANSIENT_REASONS
-        return transient and answered < self.answered_attempts and (error.retry_after or 0) >= 0
+        return _is_transient(error) and answered < self.answered_attempts and (error.retry_after or 0) >= 0
 
     def pause(self, error: Error, attempts: int) -> float:
         if error.retry_after is not None:
@@ -56,10 +59,10 @@ def with_retries(service: Service, cluster: Cluster, method: Method, policy: Ret
             await cluster.sleep(seconds)
 
     async def retry(request: Any, error: Error) -> Any:
-        answered, pause = 0, 0.0
+        answered, pause, denied = 0, 0.0, False
 
         def worth_retrying(state: tenacity.RetryCallState) -> bool:
-            nonlocal answered, pause
+            nonlocal answered, pause, denied
             failure = state.outcome and state.outcome.exception()
             if not isinstance(failure, Error):
                 return False
@@ -70,6 +73,7 @@ def with_retries(service: Service, cluster: Cluster, method: Method, policy: Ret
             if failure.disconnected or budget.withdraw(monotonic()):
                 return True
             RETRIES_DENIED.of(name).value += 1
+            denied = True
             return False
 
         attempts = 0
@@ -86,7 +90,7 @@ def with_retries(service: Service, cluster: Cluster, method: Method, policy: Ret
             # The calls of a failed batch share one exception.
             final = copy.copy(last)
             final.attempts = attempts
-            if answered > 1 and last.code in _TRANSIENT_CODES:
+            if (denied or answered > 1) and _is_transient(last):
                 # Passed on by a server, it tells callers further up not to multiply these retries.
                 final.retry_after = NEVER
             raise final from None

@@ -49,6 +49,7 @@ class Server:
 
         self._server = grpc.aio.server(options=_OPTIONS)
         self._stack = ServerStack(gate, trace_share, reader_patience)
+        self._stopping = False
         self._health: Any = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
 
@@ -77,14 +78,15 @@ class Server:
 
     async def set_ready(self, ready: bool) -> None:
         """Sets what health checks say of the server as a whole, and of each service."""
-        await self._set_health(["", *self._names], ready)
+        await self._set_health(["", *self._names], ready and not self._stopping)
 
     async def stop(self, *, notice: float = 0.0, grace: float = 5.0) -> None:
         """Goes unready and serves for `notice` seconds more, while load balancers learn of it.
 
         It then refuses new calls, and gives those in flight `grace` seconds to finish.
         """
-        await self._health.enter_graceful_shutdown()
+        self._stopping = True
+        await self.set_ready(False)
         await asyncio.sleep(notice)
         # Streams have no end to wait for, and their readers resume elsewhere.
         self._stack.end_streams()

@@ -47,6 +47,7 @@ class ServerStack:
         self._reader_patience = reader_patience
         self._admissions: list[Admission] = []
         self._streams: set[asyncio.Task[Any]] = set()
+        self._streams_ended = False
 
     def expose(self, handler: Handler) -> Any:
         method = handler.method
@@ -75,6 +76,8 @@ class ServerStack:
         )
 
     def end_streams(self) -> None:
+        """Also those that gRPC has accepted and has yet to hand over."""
+        self._streams_ended = True
         for stream in self._streams:
             stream.cancel()
 
@@ -135,6 +138,8 @@ class ServerStack:
             assert task
             self._streams.add(task)
             try:
+                if self._streams_ended:
+                    raise asyncio.CancelledError
                 await self._gate(caller, method, request, _nothing)
                 async with aclosing(call(request)) as responses:
                     async for response in responses:

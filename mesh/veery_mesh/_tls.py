@@ -22,15 +22,25 @@ class Tls:
     #: The name to expect in the server's certificate, where that is not the name connected to.
     server_name: str = ""
 
+    def read(self) -> tuple[bytes | None, bytes | None, bytes | None]:
+        """The authorities, the key and the certificate, as they are now."""
+        return _read(self.ca), _read(self.key), _read(self.cert)
+
     def for_client(self) -> grpc.ChannelCredentials:
-        return grpc.ssl_channel_credentials(_read(self.ca), _read(self.key), _read(self.cert))
+        if bool(self.cert) != bool(self.key):
+            raise FailedPrecondition("a TLS certificate and its key must be given together", "BAD_TLS_FILE")
+        return grpc.ssl_channel_credentials(*self.read())
 
     def for_server(self, *, mutual: bool) -> grpc.ServerCredentials:
         """The files are read again at each new connection, so a renewed certificate needs no restart."""
 
         def configuration() -> grpc.ServerCertificateConfiguration:
-            identity = Path(self.key).read_bytes(), Path(self.cert).read_bytes()
-            return grpc.ssl_server_certificate_configuration([identity], _read(self.ca) if mutual else None)
+            ca, key, cert = self.read()
+            if not (key and cert):
+                raise FailedPrecondition("serving TLS needs a certificate and its key", "BAD_TLS_FILE")
+            if mutual and not ca:
+                raise FailedPrecondition("mutual TLS needs the authority that signs clients", "BAD_TLS_FILE")
+            return grpc.ssl_server_certificate_configuration([(key, cert)], ca if mutual else None)
 
         return grpc.dynamic_ssl_server_credentials(configuration(), configuration, mutual)
 
