@@ -10,12 +10,12 @@ _DAY = 86_400
 class Tokens(Connection):
     async def create_token(self, user: int, *, lifetime: int = _DAY) -> str:
         """Creates a token that acts only as this user, for `lifetime` seconds."""
-        sent = request(pb.CreateTokenRequest, user_id=user, lifetime_seconds=lifetime)
+        sent = request(pb.CreateTokenRequest, user_id=user, lifetime_seconds=_given(lifetime))
         return (await self._tokens.CreateToken(sent)).token
 
     async def create_service_token(self, *, lifetime: int = 90 * _DAY) -> str:
         """Creates a token that acts for any user. It takes the root token."""
-        sent = request(pb.CreateTokenRequest, service=True, lifetime_seconds=lifetime)
+        sent = request(pb.CreateTokenRequest, service=True, lifetime_seconds=_given(lifetime))
         return (await self._tokens.CreateToken(sent)).token
 
     async def revoke_tokens(
@@ -39,6 +39,13 @@ class Tokens(Connection):
         await self._tokens.RotateSigningKey(
             write(pb.RotateSigningKeyRequest, request_id, retire_earlier=retire_earlier)
         )
+
+
+def _given(lifetime: int) -> int:
+    """The server would take 0 for a field that was left out, and give a whole day."""
+    if not lifetime:
+        raise InvalidArgument("lifetime must be positive", "BAD_FIELD")
+    return lifetime
 
 
 def _one(token: str | None) -> str | None:

@@ -18,7 +18,7 @@ async def everything_about(v, user, other):
     ]
 
 
-def writes(v, user, other, own, theirs):
+def writes(v, user, other, own, theirs, tokens):
     """For each RPC: the write, and then a step that a second application of it would undo."""
     me = {name: partial(getattr(v, name), user) for name in dir(v) if callable(getattr(v, name))}
 
@@ -44,7 +44,12 @@ def writes(v, user, other, own, theirs):
         await v.update_user(user, display_name="later")
         await v.unfollow(user, other)
 
+    async def sign_in():
+        tokens.append(await v.create_token(user))
+
     return {
+        "RevokeTokens": (me["revoke_tokens"], sign_in),
+        "RotateSigningKey": (partial(v.rotate_signing_key, retire_earlier=True), sign_in),
         "UpdateUser": (partial(me["update_user"], display_name="first"), rename_again_and_follow),
         "SetSuspended": opposites("suspend", "unsuspend"),
         "Follow": opposites("follow", "block", other),
@@ -70,13 +75,13 @@ def writes(v, user, other, own, theirs):
     }
 
 
-async def test_every_write_gives_its_first_result_again_and_is_not_applied_again(v, users):
+async def test_every_write_gives_its_first_result_again_and_is_not_applied_again(shared, v, users):
     user, other = await users(2)
     await v.follow(user, other)
     await v.update_user(user, protected=True)
     own, theirs = await v.post(user, "own", metadata={"a": "b"}), await v.post(other, "theirs")
     await v.retweet(other, theirs.id)
-    every = writes(v, user, other, own.id, theirs.id)
+    every = writes(v, user, other, own.id, theirs.id, tokens := [])
     with_ids = {name for name, rpc in PUBLIC_RPCS.items() if "request_id" in rpc.input_type.fields_by_name}
     assert {*every, "CreateUser"} == with_ids
     for name, (write, move_on) in every.items():
@@ -85,8 +90,12 @@ async def test_every_write_gives_its_first_result_again_and_is_not_applied_again
         before = await everything_about(v, user, other)
         assert await write(request_id=name) == first, name
         assert await everything_about(v, user, other) == before, name
+        if tokens:
+            assert (await shared.connect(token=tokens.pop()).get_user(user)).id == user
+        # A write that is no user's shares its ids with the others of its kind.
+        reuse = v.create_user if name == "RotateSigningKey" else partial(v.post, user)
         with refused(veery.InvalidArgument, "request_id", reason="REQUEST_ID_REUSED"):
-            await v.post(user, "other content", request_id=name)
+            await reuse("other_content", request_id=name)
 
 
 def test_every_public_rpc_is_a_read_or_takes_a_request_id():

@@ -1,5 +1,6 @@
 """What a token says, and its form as a JWT."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ SERVICE = 0
 
 _ALGORITHM = "EdDSA"
 _AUDIENCE = "veery"
-_LONGEST_TOKEN = 1024
+# Checked tokens are remembered, and base64 would let one be spelled at any length.
+_SHAPE = re.compile(r"[\w-]{1,200}\.[\w-]{1,400}\.[\w-]{86}", re.ASCII)
 
 
 class Claims(NamedTuple):
@@ -40,7 +42,7 @@ def sign(claims: Claims, key: SigningKey) -> str:
 def verify(token: str, keys: Iterable[SigningKey]) -> Claims:
     """Checks the signature. Expiry and revocation change with time, and are the caller's to check."""
     try:
-        key_id = jwt.get_unverified_header(token[:_LONGEST_TOKEN]).get("kid")
+        key_id = jwt.get_unverified_header(token).get("kid") if _SHAPE.fullmatch(token) else None
         for key in keys:
             if key.id == key_id:
                 public_key = Ed25519PublicKey.from_public_bytes(key.public_key)

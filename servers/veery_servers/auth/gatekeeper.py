@@ -37,7 +37,7 @@ class Gatekeeper:
             return await _batch_as_user(user_id, request, proceed)
         if refusal := policy.refusal(user_id, request):
             raise refusal
-        if not method.read_only:
+        if policy.is_rate_limited(method, request):
             self._writes.take(user_id)
         policy.redact(response := await proceed(request))
         return response

@@ -15,6 +15,12 @@ def is_between_servers(method: Method) -> bool:
     return method.service.endswith("InternalService") and not method.name.startswith("Import")
 
 
+def is_rate_limited(method: Method, request: Any) -> bool:
+    """Whoever has stolen a token must not keep its owner from revoking it, by using up the allowance."""
+    revokes_all = isinstance(request, tokens_pb2.RevokeTokensRequest) and not request.token
+    return not (method.read_only or revokes_all)
+
+
 def needs_root(request: Any) -> bool:
     """A service token must not be able to outlive its own revocation, nor to end the others."""
     about_services = isinstance(request, tokens_pb2.CreateTokenRequest | tokens_pb2.RevokeTokensRequest)

@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
@@ -37,9 +38,37 @@ def check_settings(settings: Settings) -> None:
         check_server_name(name)
         if not all(target.split(",")):
             raise click.ClickException(f"VEERY_PEERS gives {name} no address: write {name}=HOST:PORT")
-    for flag in ("port", "peer_port", "metrics_port"):
-        _check_port(settings.host, getattr(settings, flag), f"--{flag.replace('_', '-')}")
+    ports = {
+        "--port": settings.port,
+        "--peer-port": settings.peer_port,
+        "--metrics-port": settings.metrics_port,
+    }
+    for flag, port in ports.items():
+        if port and len(alike := [other for other in ports if ports[other] == port]) > 1:
+            raise click.ClickException(f"{' and '.join(alike)} are the same: give each its own port")
+        _check_port(settings.host, port, flag)
     _check_tls(settings)
+
+
+def check_mutual_tls(settings: Settings, host: str) -> None:
+    """Shakes hands in memory. Servers that share a certificate would start, and then fail every call."""
+    if not settings.tls_ca:
+        raise click.ClickException("with --split, the servers use mutual TLS: give --tls-ca too")
+    serving = _tls_context(settings, ssl.PROTOCOL_TLS_SERVER)
+    serving.verify_mode = ssl.CERT_REQUIRED
+    calling = _tls_context(settings, ssl.PROTOCOL_TLS_CLIENT)
+    there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
+    try:
+        client = calling.wrap_bio(back, there, server_hostname=settings.tls_server_name or host)
+        for end in (client, serving.wrap_bio(there, back, server_side=True)) * 3:
+            with suppress(ssl.SSLWantReadError):
+                end.do_handshake()
+    except (ssl.SSLError, ValueError) as error:
+        cause = str(getattr(error, "verify_message", error)).rstrip(".")
+        raise click.ClickException(
+            f"the servers would refuse each other's certificate: {cause}; "
+            "check --tls-cert, --tls-ca and --tls-server-name"
+        ) from None
 
 
 def check_server_name(name: str) -> None:
@@ -72,12 +101,11 @@ def _check_tls(settings: Settings) -> None:
         raise click.ClickException("--peer-port is for mutual TLS: give --tls-cert, --tls-key and --tls-ca")
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise click.ClickException("give both --tls-cert and --tls-key")
+    if settings.tls_ca and not settings.tls_cert:
+        raise click.ClickException("--tls-ca alone encrypts nothing: give --tls-cert and --tls-key too")
     if settings.tls_cert:
         try:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
-            if settings.tls_ca:
-                context.load_verify_locations(settings.tls_ca)
+            _tls_context(settings, ssl.PROTOCOL_TLS_SERVER)
         except OSError as error:
             raise click.ClickException(f"cannot use the files of --tls-cert, -key and -ca: {error}") from None
     elif not settings.allow_plaintext:
@@ -87,6 +115,14 @@ def _check_tls(settings: Settings) -> None:
                 f"tokens would cross the network unencrypted at {settings.host}: "
                 "give --tls-cert and --tls-key, or --allow-plaintext"
             )
+
+
+def _tls_context(settings: Settings, side: int) -> ssl.SSLContext:
+    context = ssl.SSLContext(side)
+    context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
+    if settings.tls_ca:
+        context.load_verify_locations(settings.tls_ca)
+    return context
 
 
 def _check_port(host: str, port: int, flag: str) -> None:

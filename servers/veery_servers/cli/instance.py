@@ -16,7 +16,7 @@ from veery_servers import local
 from veery_servers.cli.checks import check_settings
 from veery_servers.cli.demo import seed_demo, show_demo
 from veery_servers.cli.serving import Serving, run_until, serve_together
-from veery_servers.cli.split import serve_split
+from veery_servers.cli.split import check_split, serve_split, servers_lock
 from veery_servers.cli.stopping import StopRequest
 from veery_servers.process import SERVERS
 from veery_servers.settings import Settings
@@ -30,7 +30,11 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas:
         with ExitStack() as stack:
             # First, so that a second start is told of the first and not of its port.
             home = stack.enter_context(local.Home(default_home()))
+            with stop.calling(sys.exit):
+                lock = stack.enter_context(servers_lock(home.path))
             check_settings(settings)
+            if replicas:
+                check_split(settings)
             stack.callback(_end_descendants)
             stores = {}
             # A download or a recovery can take minutes, so a stop does not wait for them.
@@ -44,8 +48,11 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas:
             settings = replace(settings, token=settings.token or home.token)
 
             async def announce(serving: Serving) -> None:
+                publishing = threading.Lock()
+
                 def publish() -> None:
-                    home.publish(_description(settings, serving, stores))
+                    with publishing:  # the reviver's thread must not put back older pids
+                        home.publish(_description(settings, serving, stores))
 
                 # Before the instance can be found, so that nobody reads half a network.
                 page = (
@@ -61,7 +68,7 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas:
                 )
 
             if replicas:
-                run_until(stop, serve_split(settings, replicas, home.path, announce))
+                run_until(stop, serve_split(settings, replicas, home.path, lock, announce))
             else:
                 run_until(stop, serve_together(settings, SERVERS, announce))
     except local.StartupError as error:

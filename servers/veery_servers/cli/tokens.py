@@ -1,5 +1,6 @@
 """`veery token`."""
 
+from math import isnan
 from typing import TextIO
 
 import click
@@ -25,6 +26,8 @@ def token() -> None:
 @with_client
 async def create(v: AsyncClient, user: str | None, service: bool, days: float | None) -> None:
     """Print a token that acts only as USER."""
+    if days and isnan(days):  # which passes any range
+        raise click.BadParameter("nan is not a number of days", param_hint="--days")
     lifetime = {"lifetime": max(1, round(days * 86_400))} if days else {}
     user_id = await _subject(v, user, service)
     click.echo(await (v.create_token(user_id, **lifetime) if user_id else v.create_service_token(**lifetime)))
@@ -33,7 +36,12 @@ async def create(v: AsyncClient, user: str | None, service: bool, days: float | 
 @token.command()
 @_USER
 @_SERVICE
-@click.option("--only", type=click.File(), metavar="FILE", help="Just the token in this file; - reads it in.")
+@click.option(
+    "--only",
+    type=click.File(errors="replace"),
+    metavar="FILE",
+    help="Just the token in this file; - reads it in.",
+)
 @with_client
 async def revoke(v: AsyncClient, user: str | None, service: bool, only: TextIO | None) -> None:
     """Revoke all the tokens that USER has so far."""
