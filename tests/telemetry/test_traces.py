@@ -129,7 +129,9 @@ async def test_retries_that_a_server_answers_spend_the_budget(deploy):
 @layouts
 async def test_nothing_of_a_user_reaches_a_span_or_a_log(deploy_traced, collector, log, layout):
     deployment = await deploy_traced(layout, share=1)
-    v = deployment.client
+    v = deployment.connect(coalesce=False)
+    with pytest.raises(veery.NotFound):
+        await deployment.client.get_user(handle=MARKER)  # fails inside a batch
     user = await v.create_user(MARKER, display_name=MARKER, external_id=MARKER)
     await v.post(user.id, f"{MARKER} #{MARKER} @{MARKER}", request_id=MARKER)
     await v.mute_word(user.id, MARKER)
