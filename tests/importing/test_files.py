@@ -81,7 +81,7 @@ def test_a_tsv_that_reads_both_ways_needs_its_format_named(tmp_path):
     [
         ("csv", b"x,a,1", "author 'x' is not an id"),
         ("csv", b"1,a,b,1", "4 fields, but the header has 3"),
-        ("csv", b"1,a", "created_at is empty"),
+        ("csv", b"1,a", "2 fields, but the header has 3"),
         ("csv", b'1,"never closed,1', "a quoted field does not end"),
         ("csv", b"1,caf\xe9,1", "text is not UTF-8 (byte 0xE9)"),
         ("jsonl", b'{"author": 1,', "not JSON"),

@@ -16,7 +16,8 @@ from veery_servers.peers import Peers
 
 TWITTER_EPOCH_MS = 1_288_834_974_657
 SNOWFLAKE = 440322224407314432
-TWEETS = "author,text,created_at,id"
+TWEETS = "author,text,created_at"
+WITH_IDS = f"{TWEETS},id"
 
 
 @pytest.fixture(scope="module")
@@ -116,11 +117,11 @@ async def test_a_protected_account_keeps_its_followers_and_hides_from_others(v, 
 async def test_an_id_is_kept_or_minted_from_the_time(v, load, users):
     author, other = await users(2)
     lines = (f"{author},given,2014-03-03T03:06:13.747Z,{SNOWFLAKE}", f"{author},minted,1706693400.123,")
-    assert await load("tweets", TWEETS, *lines) == (Tally(added=2), {})
+    assert await load("tweets", WITH_IDS, *lines) == (Tally(added=2), {})
     minted, given = await tweets_of(v, author)
     assert given.id == SNOWFLAKE
     assert (minted.id >> 22) + TWITTER_EPOCH_MS == minted.created_at.ToMilliseconds() == 1_706_693_400_123
-    _, refusals = await load("tweets", TWEETS, f"{other},another,100,{SNOWFLAKE}")
+    _, refusals = await load("tweets", WITH_IDS, f"{other},another,100,{SNOWFLAKE}")
     assert refusals == {2: f"id {SNOWFLAKE} belongs to another tweet"}
 
 
@@ -151,12 +152,12 @@ async def test_a_second_run_undoes_no_edit_delete_or_purge(v, load, users, first
     (author,) = await users(1)
     now = int(datetime.now(UTC).timestamp())
     lines = [f"{author},t{n},{now - 9 + n},{first_id + n if first_id else ''}" for n in range(3)]
-    await load("tweets", TWEETS, *lines)
+    await load("tweets", WITH_IDS, *lines)
     edited, deleted, purged = await tweets_of(v, author)
     await v.edit(author, edited.id, "second thoughts")
     await v.delete_tweet(author, deleted.id)
     await v.purge_tweet(author, purged.id)
-    assert await load("tweets", TWEETS, *lines) == (Tally(unchanged=3), {})
+    assert await load("tweets", WITH_IDS, *lines) == (Tally(unchanged=3), {})
     assert [tweet.text for tweet in await tweets_of(v, author)] == ["second thoughts"]
 
 
@@ -171,15 +172,15 @@ async def test_text_is_kept_as_it_is_even_past_280(v, load, users):
 async def test_tweets_that_the_server_refuses(v, load, users):
     (author,) = await users(1)
     causes = {
-        f"{author},a,2099-01-01": "created_at is in the future",
+        f"{author},a,2099-01-01,": "created_at is in the future",
         f"{author},a,100,{2**63 - 1}": "the time in id is in the future",
-        f"{author},a,1969-12-31": "before 1970",
-        f"{author},,100": "text is empty",
-        f"{author}, ,100": "text is empty",
-        f"{author},a\0b,100": "NUL",
-        "999,a,100": "999",
+        f"{author},a,1969-12-31,": "before 1970",
+        f"{author},,100,": "text is empty",
+        f"{author}, ,100,": "text is empty",
+        f"{author},a\0b,100,": "NUL",
+        "999,a,100,": "999",
     }
-    _, refusals = await load("tweets", TWEETS, *causes, f"{author},fine,100")
+    _, refusals = await load("tweets", WITH_IDS, *causes, f"{author},fine,100,")
     for line, cause in enumerate(causes.values(), 2):
         assert cause in refusals[line]
     assert [tweet.text for tweet in await tweets_of(v, author)] == ["fine"]

@@ -73,7 +73,8 @@ def _table(lines: Iterator[str], delimiter: str, *, quoted: bool = True, spaced:
             yield number, (header := tuple(cells)), None
         elif len(cells) == len(header):
             yield number, header, cells
-        elif "".join(cells[len(header) :]).strip():
+        # Only empty cells may be extra, and only nameless ones missing: the one lost could be `protected`.
+        elif "".join([*cells[len(header) :], *header[len(cells) :]]).strip():
             yield Refusal(number, f"{len(cells)} fields, but the header has {len(header)}")
         else:
             yield number, header, cells + [""] * (len(header) - len(cells))
