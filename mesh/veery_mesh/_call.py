@@ -7,7 +7,7 @@ from veery_mesh._deadline import deadline
 from veery_mesh._errors import Error
 from veery_mesh._method import Method, Service
 from veery_mesh._stats import CALLED, CLIENT_ERRORS
-from veery_mesh._tracing import client_span, is_traced
+from veery_mesh._tracing import client_span, is_traced, trace_id
 
 
 def as_call(service: Service, method: Method, timeout: float) -> Service:
@@ -24,6 +24,7 @@ def as_call(service: Service, method: Method, timeout: float) -> Service:
                 return await service(request)
         except Error as error:
             error.method, error.attempts = method.short_name, error.attempts or 1
+            error.trace_id = error.trace_id or trace_id()
             CLIENT_ERRORS.of(method.short_name, error.code.name).value += 1
             raise
         finally:

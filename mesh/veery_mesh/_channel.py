@@ -44,6 +44,7 @@ class Channel(_AsyncChannel):
         backups: float = 0.0,
         affinity: Mapping[str, str] | None = None,
         merge: bool = True,
+        decides_traces: bool = False,
         local: Handlers | None = None,
     ) -> None:
         """Calls a service in `local` directly, and any other at `to`.
@@ -53,7 +54,8 @@ class Channel(_AsyncChannel):
 
         `timeout` covers a whole call, and `attempt_timeout` each try of one that can be retried.
         `backups` is the share of extra load that backup requests for reads may add. `affinity` maps
-        a method's name to the request field whose value picks its endpoint.
+        a method's name to the request field whose value picks its endpoint. With `decides_traces`,
+        servers trace only the calls that are traced here, so that no trace starts halfway.
         """
         if not (0 < timeout < inf and attempt_timeout > 0 and 0 <= backups < 1):
             raise ValueError("timeouts must be positive, `timeout` finite, and backups from 0 to below 1")
@@ -64,6 +66,7 @@ class Channel(_AsyncChannel):
         self._backups = backups
         self._affinity = affinity or {}
         self._merge = merge
+        self._decides_traces = decides_traces
         self._local = local or Handlers()
         self._stacks: dict[str, Service] = {}
 
@@ -104,7 +107,7 @@ class Channel(_AsyncChannel):
 
     def _sending(self, cluster: Cluster, method: Method) -> Service:
         timeout = self._attempt_timeout if method.retriable else inf
-        attempt = Attempt(cluster, method, timeout, self._affinity.get(method.name))
+        attempt = Attempt(cluster, method, timeout, self._affinity.get(method.name), self._decides_traces)
         if self._backups and method.read_only and not cluster.blocking:
             # Below retries: an attempt and its backup fail as one.
             return with_backups(attempt, cluster, method, self._backups)

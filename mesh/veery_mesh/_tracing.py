@@ -19,6 +19,8 @@ from veery_mesh._errors import Error
 from veery_mesh._method import Method
 
 DEFAULT_TRACER = trace.get_tracer("veery_mesh")
+# Tells a server that its caller chose not to trace. Only the flags at its end are read.
+DECLINED = (("traceparent", f"00-{1:032x}-{1:016x}-00"),)
 
 # That of the service whose code is running. Services in one process each have their own.
 _tracer: ContextVar[Tracer] = ContextVar("tracer", default=DEFAULT_TRACER)

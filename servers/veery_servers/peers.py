@@ -39,7 +39,15 @@ async def channel(settings: Settings, local: Handlers) -> AsyncIterator[Channel]
     try:
         # A watcher polls again and again, and finds its relations cached if it stays on one replica.
         affinity = {"ReadNews": "user_id"}
-        yield Channel(route, timeout=30.0, attempt_timeout=15.0, backups=0.01, affinity=affinity, local=local)
+        yield Channel(
+            route,
+            timeout=30.0,
+            attempt_timeout=15.0,
+            backups=0.01,
+            affinity=affinity,
+            decides_traces=bool(settings.otlp_endpoint),
+            local=local,
+        )
     finally:
         for cluster in clusters.values():
             await cluster.close()

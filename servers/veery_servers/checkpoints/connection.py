@@ -52,7 +52,7 @@ class Scripts:
             OUTAGES.of("redis").value += 1
             if not self._outage:
                 _log.warning("Redis is unavailable, so feeds are pulled: %s; check VEERY_REDIS_URL", error)
-            self._outage = Unavailable(f"Redis is unavailable: {error}", "REDIS_UNAVAILABLE")
+            self._outage = Unavailable(f"Redis is unavailable: {error}", "REDIS_UNAVAILABLE", _REST_SECONDS)
             self._resting_until = monotonic() + _REST_SECONDS
             # The connections may lead to a primary that has become a replica.
             await self._redis.connection_pool.disconnect(inuse_connections=False)

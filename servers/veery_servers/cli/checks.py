@@ -14,21 +14,24 @@ from veery_servers.process import SERVERS
 from veery_servers.settings import Settings
 
 _URLS = {
-    "POSTGRES": (("postgresql", "postgres"), "postgresql://USER:PASSWORD@HOST:PORT/DATABASE"),
-    "REDIS": (("redis", "rediss", "unix"), "redis://:PASSWORD@HOST:PORT/0"),
+    "POSTGRES_URL": (("postgresql", "postgres"), "postgresql://USER:PASSWORD@HOST:PORT/DATABASE"),
+    "REDIS_URL": (("redis", "rediss", "unix"), "redis://:PASSWORD@HOST:PORT/0"),
+    "OTLP_ENDPOINT": (("http", "https"), "http://HOST:PORT"),
 }
 
 
 def check_settings(settings: Settings) -> None:
     if settings.postgres_url:
-        _check_url("POSTGRES", settings.postgres_url)
+        _check_url("POSTGRES_URL", settings.postgres_url)
     if settings.redis_url:
-        _check_url("REDIS", settings.redis_url)
+        _check_url("REDIS_URL", settings.redis_url)
         try:
             pool: Any = ConnectionPool.from_url(settings.redis_url)
             pool.make_connection()  # which does not connect
         except Exception:  # any keyword of the client can be in the query, each with errors of its own
-            raise malformed_url("REDIS") from None
+            raise malformed_url("REDIS_URL") from None
+    if settings.otlp_endpoint:
+        _check_url("OTLP_ENDPOINT", settings.otlp_endpoint)
     token = settings.token
     if not (token.isascii() and token.isprintable()) or token != token.strip():
         raise click.ClickException("VEERY_TOKEN must be printable ASCII, with no space or newline around it")
@@ -79,7 +82,7 @@ def check_server_name(name: str) -> None:
 def malformed_url(store: str) -> click.ClickException:
     """Quotes neither the URL nor its parser, since any part of a malformed URL may be the password."""
     return click.ClickException(
-        f"VEERY_{store}_URL is malformed: write it as {_URLS[store][1]}, percent-encoding any of @/?#[]"
+        f"VEERY_{store} is malformed: write it as {_URLS[store][1]}, percent-encoding any of @/?#[]"
     )
 
 

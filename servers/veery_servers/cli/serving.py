@@ -66,7 +66,7 @@ async def serve_together(settings: Settings, names: Collection[str], on_ready: O
                 f"cannot use Postgres at {where}: {cause}; check VEERY_POSTGRES_URL"
             ) from None
         except ValueError:
-            raise malformed_url("POSTGRES") from None
+            raise malformed_url("POSTGRES_URL") from None
         stack.callback(asyncio.create_task(prometheus.watch_loop()).cancel)
         # Its first failure logs a warning. That is all: feeds are right without Redis.
         with suppress(Unavailable):
