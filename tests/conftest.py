@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.deployment import APART, TOGETHER, Deployment
+from tests.replicated import Replicated, SentTwice
 from veery_servers import local
 
 
@@ -56,10 +57,15 @@ async def deploy(stores):
         yield start
 
 
-@pytest.fixture(scope="session", params=[TOGETHER, APART], ids=["together", "apart"])
+# The last stays up for the rest of the run, so it is the one that idles most cheaply.
+_VARIANTS = {"apart": (Replicated, APART), "twice": (SentTwice, APART), "together": (Deployment, TOGETHER)}
+
+
+@pytest.fixture(scope="session", params=_VARIANTS)
 async def shared(request, stores):
     """A Veery with default settings, in each layout, for tests that keep to their own users."""
-    async with Deployment(stores.postgres.url, stores.valkey.url, request.param) as deployment:
+    kind, layout = _VARIANTS[request.param]
+    async with kind(stores.postgres.url, stores.valkey.url, layout) as deployment:
         yield deployment
 
 

@@ -1,7 +1,7 @@
 """Deployments with two replicas of each group of servers."""
 
 import asyncio
-import itertools
+import random
 from collections import Counter
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from tests.deployment import Deployment, free_port
 from veery_mesh import Method
 from veery_servers import process
 
-_ANY_SIZE = [("grpc.max_receive_message_length", -1)]
+_OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.initial_reconnect_backoff_ms", 100)]
 
 
 class Replicated(Deployment):
@@ -50,40 +50,47 @@ class Replicated(Deployment):
 
 
 class SentTwice(Replicated):
-    """Clients and servers reach each group through a proxy that sends retriable calls to both replicas."""
+    """Clients and servers all call one proxy, which sends each retriable call to both replicas."""
 
     def __init__(self, *stores_and_layout, **settings):
         super().__init__(*stores_and_layout, **settings)
         #: How many calls of each RPC were sent twice.
         self.repeated = Counter()
-        self._proxy_ports = {group: free_port() for group in self._layout}
-        self._route({group: [port] for group, port in self._proxy_ports.items()})
+        self._proxy_port = free_port()
+        self._route({group: [self._proxy_port] for group in self._layout})
 
     @property
     def address(self):
-        return f"127.0.0.1:{self._proxy_ports[self._group_of('home_mixer')]}"
+        return f"127.0.0.1:{self._proxy_port}"
 
     async def __aenter__(self):
-        for group, port in self._proxy_ports.items():
-            options = [*_ANY_SIZE, ("grpc.initial_reconnect_backoff_ms", 100)]
-            replicas = [
-                await self._stack.enter_async_context(grpc.aio.insecure_channel(f"127.0.0.1:{each}", options))
-                for each in self._replica_ports(group)
+        replicas = {}
+        for group in self._layout:
+            channels = [
+                await self._stack.enter_async_context(
+                    grpc.aio.insecure_channel(f"127.0.0.1:{port}", _OPTIONS)
+                )
+                for port in self._replica_ports(group)
             ]
-            proxy = grpc.aio.server(handlers=[_Repeater(replicas, self.repeated)])
-            proxy.add_insecure_port(f"127.0.0.1:{port}")
-            await proxy.start()
-            self._stack.push_async_callback(proxy.stop, None)
+            replicas |= dict.fromkeys(group, channels)
+        proxy = grpc.aio.server(handlers=[_Repeater(replicas, self.repeated)])
+        proxy.add_insecure_port(self.address)
+        await proxy.start()
+        self._stack.push_async_callback(proxy.stop, None)
         return await super().__aenter__()
 
 
 class _Repeater(grpc.GenericRpcHandler):
-    """Takes turns at a retry after a lost answer, and one that races its first attempt."""
+    """Makes, at random, a retry after a lost answer or one that races its first attempt."""
 
     def __init__(self, replicas, repeated):
         self._replicas = replicas
         self._repeated = repeated
-        self._turns = itertools.cycle(itertools.product([replicas, replicas[::-1]], [False, True]))
+        self._random = random.Random(0)
+
+    def _replicas_for(self, method):
+        server = method.service.split(".")[2]
+        return self._random.sample(self._replicas.get(server) or self._replicas["home_mixer"], 2)
 
     def service(self, details):
         method = Method.at(details.method)
@@ -99,7 +106,7 @@ class _Repeater(grpc.GenericRpcHandler):
                 except grpc.aio.AioRpcError as error:
                     return error
 
-            replicas, racing = next(self._turns)
+            replicas = self._replicas_for(method)
             request_id = getattr(method.request.FromString(payload), "request_id", None)
             if not method.retriable or request_id == "":
                 answer = await send(replicas[0])
@@ -108,7 +115,7 @@ class _Repeater(grpc.GenericRpcHandler):
                 if request_id is None and not method.read_only:
                     # It has no receipt, so the repeat of an import reports that it added nothing.
                     answer, _ = [await send(replica) for replica in replicas]
-                elif racing:
+                elif self._random.random() < 0.5:
                     _, answer = await asyncio.gather(*map(send, replicas))
                 else:
                     _, answer = [await send(replica) for replica in replicas]
@@ -120,7 +127,7 @@ class _Repeater(grpc.GenericRpcHandler):
 
     def _passing_on(self, method):
         async def handle(payload, context):
-            responses = next(self._turns)[0][0].unary_stream(method.path)(payload, **_options(context))
+            responses = self._replicas_for(method)[0].unary_stream(method.path)(payload, **_options(context))
             try:
                 async for response in responses:
                     yield response

@@ -2,17 +2,24 @@
 
 import asyncio
 
+import pytest
+
 from tests.api.checking import ids, polled, posts
 from tests.api.importing import import_follows, import_users
+from tests.replicated import SentTwice
 from veery_servers.socialgraph.queries import MOST_RESTRICTIONS_LOADED
 from veery_servers.tweetypie.queries import MOST_ENGAGEMENTS_LOADED
 
 
-async def test_many_restrictions_change_no_answer(v):
+async def test_many_restrictions_change_no_answer(shared, v):
+    if isinstance(shared, SentTwice):
+        pytest.skip("its thousands of calls would be a quarter of this variant's time")
     small, large, friend, *accounts = await import_users(v, 7 + MOST_RESTRICTIONS_LOADED)
     *unrelated, muted, blocked, blocker, retweeter = accounts
     authors = [friend, muted, blocked, blocker, retweeter]
-    await asyncio.gather(*(v.mute(large, other) for other in unrelated))
+    # All at once, they would queue for long enough on a busy machine to be shed.
+    for at in range(0, len(unrelated), 100):
+        await asyncio.gather(*(v.mute(large, other) for other in unrelated[at : at + 100]))
     tokens = {}
     for viewer in (small, large):
         await import_follows(v, [viewer] * 5, authors)
