@@ -86,7 +86,8 @@ class LeasedCache(Generic[V]):
         """Handles an event that gave one of the key's rows this version. Returns what was cached."""
         if len(self._announced) >= _REMEMBERED_VERSIONS:
             self._announced_earlier, self._announced = self._announced, {}
-        self._announced[key, row] = max(version, self._announced_version(key, row))
+        if version > self._announced.get((key, row), 0):
+            self._announced[key, row] = version
         # The fill may have read the database before the change. Those waiting on it came earlier too.
         self._fills.pop(key, None)
         if value := self._young.pop(key, None):
@@ -130,7 +131,7 @@ class LeasedCache(Generic[V]):
         return loaded
 
     def _announced_version(self, key: int, row: int) -> int:
-        return self._announced.get((key, row)) or self._announced_earlier.get((key, row), 0)
+        return max(self._announced.get((key, row), 0), self._announced_earlier.get((key, row), 0))
 
     def _keep(self, key: int, value: V) -> V:
         if self._young_weight * 2 > self._capacity:

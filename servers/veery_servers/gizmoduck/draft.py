@@ -17,7 +17,7 @@ from veery_servers.gizmoduck.tables import (
     handle_name,
 )
 from veery_servers.inputs import limits
-from veery_servers.storage.database import Queryable
+from veery_servers.storage.database import Transaction
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.snowflake import Minter, now_ms
 
@@ -32,14 +32,14 @@ class UserChange:
 
 
 class UserDraft:
-    def __init__(self, minter: Minter, transaction: Queryable) -> None:
+    def __init__(self, minter: Minter, transaction: Transaction) -> None:
         self._minter = minter
         self._users = Rows(transaction, USERS)
         self._names = Rows(transaction, NAMES)
         self._events: list[Event] = []
 
     @staticmethod
-    async def load(minter: Minter, transaction: Queryable, changes: list[UserChange]) -> "UserDraft":
+    async def load(minter: Minter, transaction: Transaction, changes: list[UserChange]) -> "UserDraft":
         draft = UserDraft(minter, transaction)
         await minter.tick()
         await draft._users.load({key for change in changes for key in change.ids}, lock=True)

@@ -31,7 +31,7 @@ class GizmoduckInternal:
         return pb.ResolveHandlesResponse(ids={name[1:]: user_id for name, user_id in named.items()})
 
     async def find_unknown_users(self, request: pb.FindUnknownUsersRequest) -> pb.FindUnknownUsersResponse:
-        ids = set(request.ids)
+        ids = set(request.ids[:])
         ((known,),) = await self._db.fetch(_KNOWN, list(ids))
         return pb.FindUnknownUsersResponse(ids=ids.difference(known or ()))
 

@@ -11,7 +11,7 @@ from veery.api.events.v1.events_pb2 import KIND_SIGNING_KEYS_CHANGED, KIND_TOKEN
 from veery.api.gizmoduck.v1.tokens_pb2 import Keyring, Revocations
 from veery_mesh import FailedPrecondition
 from veery_servers.auth.claims import Claims
-from veery_servers.storage.database import Queryable
+from veery_servers.storage.database import Transaction
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.table import Table
 
@@ -43,13 +43,13 @@ class TokenChange:
 
 
 class TokenDraft:
-    def __init__(self, transaction: Queryable) -> None:
+    def __init__(self, transaction: Transaction) -> None:
         self._keyring = Rows(transaction, KEYRING)
         self._revocations = Rows(transaction, REVOCATIONS)
         self._events: list[Event] = []
 
     @staticmethod
-    async def load(transaction: Queryable, changes: list[TokenChange]) -> "TokenDraft":
+    async def load(transaction: Transaction, changes: list[TokenChange]) -> "TokenDraft":
         draft = TokenDraft(transaction)
         await draft._keyring.load({0 for change in changes if change.user_id is None}, lock=True)
         await draft._revocations.load({change.user_id for change in changes} - {None}, lock=True)

@@ -53,7 +53,7 @@ KINDS = {
         (_account("follower"), _account("followee")),
         ImportFollowsRequest,
         lambda peers: peers.socialgraph.ImportFollows,
-        batch_rows=20_000,
+        batch_rows=50_000,
     ),
     "tweets": Kind(
         (

@@ -14,6 +14,8 @@ from veery_servers.peers import Peers
 
 # At four bytes each, with one longest row more and the numbers, a request stays under 4 MiB.
 _BATCH_CHARACTERS = 600_000
+_MOST_IDS_REMEMBERED = 500_000
+_USERS_AT_ONCE = 10_000
 
 
 @dataclass
@@ -29,6 +31,7 @@ class _Batch:
     lines: list[int] = field(default_factory=list)
     rows: list[list[Any]] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
+    request: Any = None
     last: bool = False
     # Why the file could not be read past these rows.
     fault: UnreadableFile | None = None
@@ -40,17 +43,32 @@ class Loader:
         self._kind = kind
         self._tally = tally
         self._create_users = create_users
+        self._seen: set[int] = set()
 
     async def load(self, rows: Iterator[Row | Refusal], on_batch: Callable[[list[Refusal]], None]) -> None:
         """`on_batch` is given each batch's refusals, in the order of their lines."""
-        batch = self._read(rows)
+        batch = await self._prepare(rows)
         while not batch.last:
-            following = asyncio.get_running_loop().run_in_executor(None, self._read, rows)
-            on_batch(await self._send(batch))
-            batch = await following
+            following = asyncio.create_task(self._prepare(rows))
+            try:
+                on_batch(await self._send(batch))
+                batch = await following
+            finally:
+                following.cancel()
         on_batch(await self._send(batch))
         if batch.fault:
             raise batch.fault
+
+    async def _prepare(self, rows: Iterator[Row | Refusal]) -> _Batch:
+        batch = await asyncio.to_thread(self._read, rows)
+        if batch.rows:
+            columns = dict(zip(self._kind.columns, zip(*batch.rows, strict=True), strict=True))
+            batch.request = self._kind.request(**{column.field: cells for column, cells in columns.items()})
+            if self._create_users:
+                await self._create(
+                    set().union(*(ids for column, ids in columns.items() if column.is_account))
+                )
+        return batch
 
     def _read(self, rows: Iterator[Row | Refusal]) -> _Batch:
         batch, characters = _Batch(), 0
@@ -73,13 +91,7 @@ class Loader:
 
     async def _send(self, batch: _Batch) -> list[Refusal]:
         if batch.rows:
-            columns = dict(zip(self._kind.columns, zip(*batch.rows, strict=True), strict=True))
-            if self._create_users:
-                await self._create(
-                    set().union(*(ids for column, ids in columns.items() if column.is_account))
-                )
-            request = self._kind.request(**{column.field: cells for column, cells in columns.items()})
-            report = (await self._kind.rpc(self._peers)(request)).report
+            report = (await self._kind.rpc(self._peers)(batch.request)).report
             self._tally.added += report.added
             self._tally.unchanged += report.unchanged
             batch.refusals += [Refusal(batch.lines[at], why.message) for at, why in report.failures.items()]
@@ -88,9 +100,11 @@ class Loader:
 
     async def _create(self, ids: set[int]) -> None:
         """An account that cannot be made stays unknown, and its rows are refused for that."""
-        gizmoduck = self._peers.gizmoduck
-        if unknown := sorted((await gizmoduck.FindUnknownUsers(FindUnknownUsersRequest(ids=ids))).ids):
-            created = await gizmoduck.ImportUsers(
-                ImportUsersRequest(ids=unknown, handles=[""] * len(unknown))
-            )
+        gizmoduck, ids = self._peers.gizmoduck, ids - self._seen
+        if len(self._seen) < _MOST_IDS_REMEMBERED:
+            self._seen |= ids
+        unknown = sorted((await gizmoduck.FindUnknownUsers(FindUnknownUsersRequest(ids=ids))).ids)
+        for at in range(0, len(unknown), _USERS_AT_ONCE):
+            some = unknown[at : at + _USERS_AT_ONCE]
+            created = await gizmoduck.ImportUsers(ImportUsersRequest(ids=some, handles=[""] * len(some)))
             self._tally.users_created += created.report.added

@@ -4,15 +4,16 @@ A change locks the nodes of both accounts, so changes to one pair never interlea
 the edges that the actor holds; the rows at the other end only mirror them.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import chain
 
 from veery.api.events.v1 import events_pb2 as events
 from veery.api.events.v1.events_pb2 import Event
 from veery_mesh import FailedPrecondition, InvalidArgument, NotFound
 from veery_servers.socialgraph import tables
 from veery_servers.socialgraph.tables import BLOCKING, FOLLOWING, MUTING, REQUESTING, RETWEETS_OFF, EdgeKey
-from veery_servers.storage.database import Queryable
+from veery_servers.storage.database import Transaction
 from veery_servers.storage.rows import Rows
 
 MAX_MUTED_WORDS = 200
@@ -43,7 +44,7 @@ class GraphChange:
 
 
 class GraphDraft:
-    def __init__(self, follow_limit: int, transaction: Queryable, imported: bool) -> None:
+    def __init__(self, follow_limit: int, transaction: Transaction, imported: bool) -> None:
         self._follow_limit = follow_limit
         self._imported = imported
         self._nodes = Rows(transaction, tables.NODES)
@@ -54,10 +55,10 @@ class GraphDraft:
         self._events: list[Event] = []
 
     @staticmethod
-    async def load(follow_limit: int, transaction: Queryable, changes: list[GraphChange]) -> "GraphDraft":
+    async def load(follow_limit: int, transaction: Transaction, changes: list[GraphChange]) -> "GraphDraft":
         draft = GraphDraft(follow_limit, transaction, any(change.imported for change in changes))
-        pairs = {pair for change in changes for pair in change.pairs}
-        nodes = await draft._nodes.load({user for pair in pairs for user in pair}, lock=True)
+        pairs = [pair for change in changes for pair in change.pairs]
+        nodes = await draft._nodes.load(set(chain.from_iterable(pairs)), lock=True)
         await draft._edges.load(sorted(_possible_edges(pairs, nodes, draft._imported)))
         await draft._words.load({key for change in changes for key in change.words})
         return draft
@@ -77,16 +78,16 @@ class GraphDraft:
 
     def follow(self, user: int, other: int, protected_at: int = 0) -> bool:
         """Tells whether anything changed. `protected_at` is the version of `other`, if it is protected."""
-        edges = self._edges
+        edge = self._edges.get
         if user == other:
             raise InvalidArgument(f"user {user} cannot follow themselves", "SELF_RELATION")
-        if (user, FOLLOWING, other) in edges:
+        if edge((user, FOLLOWING, other)):
             return False
-        if (user, REQUESTING, other) in edges:
+        if edge((user, REQUESTING, other)):
             if not protected_at:
                 self.approve(other, user)
             return not protected_at
-        if (user, BLOCKING, other) in edges or (other, BLOCKING, user) in edges:
+        if edge((user, BLOCKING, other)) or edge((other, BLOCKING, user)):
             raise FailedPrecondition(f"there is a block between users {user} and {other}", "BLOCKED")
         node = self._nodes.get(user)
         if node and node.following + node.requesting >= self._follow_limit:
@@ -181,20 +182,19 @@ class GraphDraft:
 
 
 def _possible_edges(
-    pairs: Iterable[tuple[int, int]], nodes: list[tables.NodeRow], only_following: bool
+    pairs: list[tuple[int, int]], nodes: list[tables.NodeRow], only_following: bool
 ) -> set[EdgeKey]:
     """The edges that the rules may ask about, less those that the nodes' counts rule out."""
-    pairs = list(pairs)
-    both_ways = pairs + [(other, user) for user, other in pairs]
-    followed = pairs if only_following else both_ways
     keys: set[EdgeKey] = set()
-    for relation, among, holders in (
-        (FOLLOWING, followed, {node.id for node in nodes if node.following}),
-        (REQUESTING, followed, {node.id for node in nodes if node.requesting}),
-        (BLOCKING, both_ways, {node.id for node in nodes if node.blocking}),
+    for relation, both_ways, holders in (
+        (FOLLOWING, not only_following, {node.id for node in nodes if node.following}),
+        (REQUESTING, not only_following, {node.id for node in nodes if node.requesting}),
+        (BLOCKING, True, {node.id for node in nodes if node.blocking}),
     ):
         if holders:
-            keys.update((user, relation, other) for user, other in among if user in holders)
+            keys.update([(user, relation, other) for user, other in pairs if user in holders])
+            if both_ways:
+                keys.update([(other, relation, user) for user, other in pairs if other in holders])
     if not only_following:
         keys.update((user, relation, other) for user, other in pairs for relation in (MUTING, RETWEETS_OFF))
     return keys

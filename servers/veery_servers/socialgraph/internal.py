@@ -71,8 +71,9 @@ class SocialGraphInternal:
 
     async def import_follows(self, request: pb.ImportFollowsRequest) -> pb.ImportFollowsResponse:
         limits.check_columns(followers=request.followers, followees=request.followees)
-        pairs = list(zip(request.followers, request.followees, strict=True))
-        asked = FindUnknownUsersRequest(ids={*request.followers, *request.followees})
+        followers, followees = request.followers[:], request.followees[:]
+        pairs = list(zip(followers, followees, strict=True))
+        asked = FindUnknownUsersRequest(ids={*followers, *followees})
         unknown = set((await self._node.peers.gizmoduck.FindUnknownUsers(asked)).ids)
 
         def apply(draft: GraphDraft) -> bytes:

@@ -5,7 +5,7 @@ would wait out a timeout of its own, and callers would meet their deadlines befo
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager, suppress
 from time import monotonic
 from typing import Any, Protocol
@@ -58,6 +58,12 @@ class Queryable(Protocol):
     async def fetch(self, query: str, /, *args: Any) -> list[Any]: ...
 
 
+class Transaction(Queryable, Protocol):
+    async def copy_records_to_table(
+        self, table: str, /, *, records: Iterable[Any], columns: list[str]
+    ) -> str: ...
+
+
 class Database:
     def __init__(self, url: str, on_connect: Callable[[Any], Coroutine[Any, Any, None]]) -> None:
         self._url = url
@@ -90,7 +96,7 @@ class Database:
             return await connection.fetch(query, *args)  # type: ignore[no-any-return]
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[Queryable]:
+    async def transaction(self) -> AsyncIterator[Transaction]:
         async with self._connection(_TRANSACTION_SECONDS) as connection:
             # Finds out a hung connection before writes have queued behind it for long.
             await connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED", timeout=_BEGIN_SECONDS)

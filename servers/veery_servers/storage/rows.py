@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any, Generic
 
-from veery_servers.storage.database import Queryable
+from veery_servers.storage.database import Transaction
 from veery_servers.storage.table import Row, Table
 
 
@@ -12,7 +12,7 @@ class Rows(Generic[Row]):
     its primary key, and is then run again.
     """
 
-    def __init__(self, db: Queryable, table: Table[Row]) -> None:
+    def __init__(self, db: Transaction, table: Table[Row]) -> None:
         self._db = db
         self._table = table
         self._rows: dict[Any, Row] = {}
@@ -55,5 +55,6 @@ class Rows(Generic[Row]):
 
     async def save(self) -> None:
         await self._table.delete(self._db, self._removed)
-        await self._table.insert(self._db, [self._added[key] for key in sorted(self._added)])
+        # In order, which is kinder to the index and keeps transactions from deadlocking.
+        await self._table.insert(self._db, sorted(self._added.values(), key=self._table.first_column))
         await self._table.update(self._db, list(self._edited.values()))

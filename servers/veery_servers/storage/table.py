@@ -5,10 +5,12 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from veery_servers.storage.database import Queryable
+from veery_servers.storage.database import Queryable, Transaction
 
 Row = TypeVar("Row")
 
+# COPY takes two more round trips than INSERT, and far less for each row.
+_WORTH_A_COPY = 1_000
 _SQL_TYPES = {int: "bigint", str: "text", bool: "boolean", bytes: "bytea"}
 
 
@@ -32,6 +34,8 @@ class Table(Generic[Row]):
         self.row: Callable[..., Row] = row
         self.key_of: Callable[[Row], Any] = attrgetter(*keys)
         self._columns = [attrgetter(column) for column in names]
+        self.first_column = self._columns[0]
+        self._name, self._names, self._values = name, names, attrgetter(*names)
         self._single_key = key_size == 1
         self._select = f"SELECT {every} FROM {name} WHERE {wanted}"
         # Locking in key order keeps transactions from deadlocking.
@@ -47,8 +51,10 @@ class Table(Generic[Row]):
         found = await db.fetch(self._lock if lock else self._select, *self._key_arrays(keys))
         return [self.row(*record) for record in found]
 
-    async def insert(self, db: Queryable, rows: Sequence[Row]) -> None:
-        if rows:
+    async def insert(self, db: Transaction, rows: Sequence[Row]) -> None:
+        if len(rows) >= _WORTH_A_COPY:
+            await db.copy_records_to_table(self._name, records=map(self._values, rows), columns=self._names)
+        elif rows:
             await db.fetch(self._insert, *self._row_arrays(rows))
 
     async def update(self, db: Queryable, rows: Sequence[Row]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from veery.api.events.v1.events_pb2 import KIND_TWEET_COUNTS_CHANGED, Event, Kind
-from veery_servers.storage.database import Queryable
+from veery_servers.storage.database import Transaction
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.snowflake import Minter
 from veery_servers.tweetypie import tables
@@ -27,7 +27,7 @@ class TweetChange:
 
 
 class TweetDraft:
-    def __init__(self, minter: Minter, transaction: Queryable, imported: bool) -> None:
+    def __init__(self, minter: Minter, transaction: Transaction, imported: bool) -> None:
         self.mint = minter.mint
         self.authors = Rows(transaction, tables.AUTHORS)
         self.tweets = Rows(transaction, tables.TWEETS)
@@ -43,7 +43,7 @@ class TweetDraft:
         self._events: list[Event] = []
 
     @staticmethod
-    async def load(minter: Minter, transaction: Queryable, changes: list[TweetChange]) -> "TweetDraft":
+    async def load(minter: Minter, transaction: Transaction, changes: list[TweetChange]) -> "TweetDraft":
         draft = TweetDraft(minter, transaction, any(change.imported for change in changes))
         await draft.authors.load({key for change in changes for key in change.users}, lock=True)
         engagements = await draft.engagements.load({key for change in changes for key in change.engagements})
