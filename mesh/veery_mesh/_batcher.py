@@ -1,8 +1,9 @@
 """Gathers concurrent work into batches, by capping the batches in flight.
 
-An idle batcher sends at once, and a busy one gathers while it waits. Work that trickles in, as a
-gRPC server's calls do at about one per loop tick, gathers too little that way: with `linger`, a
-batcher that has just seen concurrent callers also waits that long before it sends.
+An idle batcher sends at once, and a busy one gathers while it waits. With `linger`, a batch that would
+overlap another first waits for more work. If work `trickles` in, as a gRPC server's calls do at about
+one per loop tick, so does any batch that follows concurrent callers. The wait grows with the last
+batch, up to `linger`, so latency is traded for CPU only as far as the load calls for.
 
 A batch runs until the latest of its callers' deadlines. It has at most one traced caller, and runs
 in that trace.
@@ -22,6 +23,8 @@ from veery_mesh._tracing import is_traced
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_LINGER_PER_CALLER = 0.0005
+
 
 class Batcher(Generic[Item, Result]):
     """`run` takes a batch and gives, for each item, its result or the exception to raise for it."""
@@ -34,16 +37,18 @@ class Batcher(Generic[Item, Result]):
         max_in_flight: int = 1,
         max_waiting: int = 10_000,
         linger: float = 0.0,
+        trickles: bool = False,
     ) -> None:
         self._run = run
         self._max_size = max_size
         self._max_in_flight = max_in_flight
         self._max_waiting = max_waiting
         self._linger = linger
+        self._trickles = trickles
         self._waiting: deque[tuple[Item, asyncio.Future[Result], float, Context | None]] = deque()
         self._in_flight = 0
         self._gathering = False
-        self._crowded = False
+        self._crowd = 0
 
     def submit(self, item: Item) -> asyncio.Future[Result]:
         if len(self._waiting) >= self._max_waiting:
@@ -74,10 +79,11 @@ class Batcher(Generic[Item, Result]):
         return items, futures, latest, trace
 
     async def _send(self) -> None:
-        if self._linger and (self._crowded or self._in_flight) and len(self._waiting) < self._max_size:
-            await asyncio.sleep(self._linger)
+        expects_more = self._in_flight or (self._trickles and self._crowd > 1)
+        if self._linger and expects_more and len(self._waiting) < self._max_size:
+            await asyncio.sleep(min(self._linger, max(self._crowd, 2) * _LINGER_PER_CALLER))
         items, futures, latest, trace = self._take()
-        self._crowded = len(items) > 1 or bool(self._in_flight)
+        self._crowd = len(items) + self._in_flight
         self._gathering = False
         self._in_flight += 1
         self._start_batch()
@@ -93,7 +99,7 @@ class Batcher(Generic[Item, Result]):
             raise
         finally:
             self._in_flight -= 1
-            self._crowded |= bool(self._waiting)
+            self._crowd += len(self._waiting)
             self._start_batch()
         for future, result in zip(futures, results, strict=True):
             if future.done():

@@ -38,7 +38,9 @@ def batch_response(kind: type[BatchResponse], results: Iterable[Message | Error]
 
 
 def merged_client(alone: Service, batch: Service, method: Method) -> Service:
-    batcher = Batcher(_through(batch, method), max_size=_MAX_BATCH, max_in_flight=2, max_waiting=100_000)
+    batcher = Batcher(
+        _through(batch, method), max_size=_MAX_BATCH, max_in_flight=2, max_waiting=100_000, linger=0.002
+    )
 
     async def call(request: Any) -> Any:
         # A traced call travels alone, so that its trace shows its own work and nobody else's.
@@ -55,7 +57,9 @@ def merged_client(alone: Service, batch: Service, method: Method) -> Service:
 
 def merged_handler(batch: Service, method: Method) -> Service:
     """The handler of `X`, for a servicer that implements only `BatchX`."""
-    return Batcher(_through(batch, method), max_size=_MAX_BATCH, max_in_flight=16, linger=0.001).submit
+    return Batcher(
+        _through(batch, method), max_size=_MAX_BATCH, max_in_flight=16, linger=0.004, trickles=True
+    ).submit
 
 
 def _through(batch: Service, method: Method) -> Service:

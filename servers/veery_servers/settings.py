@@ -54,7 +54,7 @@ class Settings:
         most=1_000_000,
     )
     fanout_interval: float = _setting(
-        0.5, "Seconds that Fanout gathers posts for. Reads do not wait for it.", least=0.01
+        1.0, "Seconds that Fanout gathers posts for. Reads do not wait for it.", least=0.01
     )
     timeline_length: int = _setting(800, "Entries kept in a cached timeline.", least=1, most=10_000)
     rebuild_rate: int = _setting(500, "The most cached timelines that a process rebuilds a second.", least=1)

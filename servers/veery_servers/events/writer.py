@@ -17,7 +17,7 @@ from veery.api.events.v1.events_pb2 import Event
 from veery_mesh import Batcher, Error, InvalidArgument, Unavailable, span
 from veery_servers.events import log
 from veery_servers.events.follower import Follower
-from veery_servers.storage.database import Database, Queryable
+from veery_servers.storage.database import Database, Transaction
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.snowflake import now_ms
 from veery_servers.storage.table import Table
@@ -74,13 +74,13 @@ class Writer(Generic[C]):
     """`load` locks and reads the rows that some changes need, into a draft."""
 
     def __init__(
-        self, db: Database, follower: Follower, load: Callable[[Queryable, list[C]], Awaitable[Draft]]
+        self, db: Database, follower: Follower, load: Callable[[Transaction, list[C]], Awaitable[Draft]]
     ) -> None:
         self._db = db
         self._follower = follower
         self._load = load
         self._lane = random.getrandbits(16)
-        self._commits = Batcher(self._commit, max_size=256, linger=0.002)
+        self._commits = Batcher(self._commit, max_size=256, linger=0.004, trickles=True)
         # Bulk changes commit apart and one at a time, so that live writes need not queue behind them.
         self._bulk_commits = Batcher(self._commit, max_size=1, max_waiting=16)
 
