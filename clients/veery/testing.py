@@ -19,6 +19,7 @@ from typing import Any
 
 from veery._blocking import Client
 from veery._client import AsyncClient
+from veery_mesh import Tls
 
 __all__ = ["LocalInstance", "StartupError", "local_instance"]
 
@@ -54,10 +55,10 @@ class LocalInstance:
         return self._process.pid
 
     def client(self, **options: Any) -> Client:
-        return Client(self.address, **{"token": self.token, **options})
+        return Client(self.address, **{"token": self.token, "tls": self._tls, **options})
 
     def async_client(self, **options: Any) -> AsyncClient:
-        return AsyncClient(self.address, **{"token": self.token, **options})
+        return AsyncClient(self.address, **{"token": self.token, "tls": self._tls, **options})
 
     def log(self) -> str:
         """What the instance has printed since it last started."""
@@ -67,6 +68,7 @@ class LocalInstance:
         """Starts the instance again after `stop` or a kill, with the same address, token and data."""
         described = self._run(self._settings)
         self.address, self.token = described["address"], described["token"]
+        self._tls = described["tls"] and Tls(**described["tls"])
         self._settings["port"] = self.address.rpartition(":")[2]
 
     def stop(self) -> None:

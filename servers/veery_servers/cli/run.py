@@ -17,7 +17,7 @@ _until_eof = click.option(
 @click.command()
 @click.option("--demo", is_flag=True, help="Seed a small network, and show a feed from it.")
 @click.option("--split", is_flag=True, help="Run each server as its own process, and restart any that dies.")
-@click.option("--replicas", type=click.IntRange(1, 16), help="Run this many of each server; implies --split.")
+@click.option("--replicas", type=click.IntRange(1, 8), help="Run this many of each server; implies --split.")
 @_until_eof
 @home_option
 @settings_options
