@@ -24,9 +24,11 @@ lint: install
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
 	$(BIN)/python scripts/generate.py --check
+	$(BIN)/python scripts/reference.py --check
 
 generate: install
 	$(BIN)/python scripts/generate.py
+	$(BIN)/python scripts/reference.py
 
 bench: install
 	exec $(BIN)/veery bench $(ARGS)
