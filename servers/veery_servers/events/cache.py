@@ -58,6 +58,9 @@ class LeasedCache(Generic[V]):
         self._announced: dict[tuple[int, int], int] = {}
         self._announced_earlier: dict[tuple[int, int], int] = {}
 
+    def peek(self, key: int) -> V | None:
+        return self._young.get(key)
+
     async def get(self, key: int) -> V:
         return (await self.get_many((key,)))[0]
 

@@ -23,7 +23,9 @@ from veery_servers.telemetry.stats import LOG_LAG
 
 _log = logging.getLogger(__name__)
 
-_IDLE_SECONDS = 0.05
+_IDLE_SECONDS = 0.25
+# While a stream waits for news.
+_WATCHED_SECONDS = 0.05
 # How long a read that may be stale waits for one that would not be.
 _PATIENCE_SECONDS = 0.25
 
@@ -39,6 +41,7 @@ class Follower:
         LOG_LAG.of().read = self.lag
         self._catch_ups = Batcher(self._catch_up, max_size=100_000, max_waiting=100_000)
         self._advanced = asyncio.Event()
+        self._watchers = 0
         self._on_event: dict[int, list[Callable[[Event], object]]] = defaultdict(list)
         self._on_record: list[Callable[[log.Record], None]] = []
         self._on_reset: list[Callable[[], None]] = []
@@ -105,16 +108,22 @@ class Follower:
         return monotonic() - max(self._confirmed_at, self._started_at)
 
     async def wait_past(self, position: Position) -> None:
-        while position.covers(self.position):
-            await self._advanced.wait()
+        self._watchers += 1
+        try:
+            while position.covers(self.position):
+                await self._advanced.wait()
+        finally:
+            self._watchers -= 1
 
     async def run(self) -> None:
         """Follows the log while no reads do, so that the next one has little to catch up on."""
         available = True
         while True:
-            await asyncio.sleep(_IDLE_SECONDS)
+            await asyncio.sleep(_WATCHED_SECONDS)
             try:
-                await self._catch_ups.submit(monotonic() - _IDLE_SECONDS)
+                await self._catch_ups.submit(
+                    monotonic() - (_WATCHED_SECONDS if self._watchers else _IDLE_SECONDS)
+                )
             except Error as error:
                 if available:
                     _log.warning("%s", error)

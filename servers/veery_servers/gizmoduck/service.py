@@ -61,7 +61,8 @@ class Gizmoduck:
 
         async def prepare() -> UserChange:
             limits.check_string("display_name", fields.get("display_name", ""), LONGEST_DISPLAY_NAME)
-            before = (await self._node.caches.user("user_id", user_id)).message()
+            await self._node.caches.user("user_id", user_id)
+            before = (await self._node.caches.users.get(user_id)).message()
 
             def apply(draft: UserDraft) -> bytes:
                 user = draft.update(user_id, **fields).message()

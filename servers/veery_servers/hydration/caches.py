@@ -7,7 +7,7 @@ import asyncio
 
 from veery.api.events.v1 import events_pb2 as events
 from veery.api.gizmoduck.v1.gizmoduck_pb2 import LoadUsersRequest, StoredUser
-from veery.api.socialgraph.v1.socialgraph_pb2 import LoadCountsRequest, LoadRelationsRequest
+from veery.api.socialgraph.v1.socialgraph_pb2 import FollowCounts, LoadCountsRequest, LoadRelationsRequest
 from veery.api.tweetypie.v1.tweetypie_pb2 import LoadEngagementsRequest, LoadTweetsRequest
 from veery_mesh import FailedPrecondition, NotFound
 from veery_servers.events.cache import LeasedCache
@@ -27,14 +27,21 @@ class Caches:
         self._follower = follower
         self._peers = peers
         room = settings.cache_bytes
-        self.tweets = tweets = LeasedCache("tweets", follower, self._load_tweets, capacity=room(0.35))
+        self.tweets = tweets = LeasedCache("tweets", follower, self._load_tweets, capacity=room(0.3))
         self.users = users = LeasedCache("users", follower, self._load_users, capacity=room(0.15))
         self.relations = LeasedCache(
             "relations", follower, self._load_relations, capacity=room(0.25), fill_size=64
         )
         self.engagements = LeasedCache("engagements", follower, self._load_engagements, capacity=room(0.05))
+        # Without counts, which take another server to load and change with every follow.
+        self._accounts = LeasedCache("accounts", follower, self._load_accounts, capacity=room(0.03))
 
         on = follower.on_event
+        on(
+            lambda e: self._accounts.invalidate(e.user_id, e.version),
+            events.KIND_USER_CREATED,
+            events.KIND_USER_UPDATED,
+        )
         on(
             lambda e: users.invalidate(e.user_id, e.version),
             events.KIND_USER_CREATED,
@@ -62,9 +69,9 @@ class Caches:
         )
 
     async def user(self, field: str, user_id: int) -> UserRecord:
-        """The current state of the account that a request's `field` names."""
+        """The current state of the account that a request's `field` names. It may lack its counts."""
         await self._follower.confirm()
-        user = await self.users.get(user_id)
+        user = self.users.peek(user_id) or await self._accounts.get(user_id)
         if not user.id:
             raise no_such_user(field, user_id)
         return user
@@ -81,13 +88,17 @@ class Caches:
         return [found.get(tweet_id, NO_TWEET) for tweet_id in ids]
 
     async def _load_users(self, ids: list[int]) -> list[UserRecord]:
-        users, counts = await asyncio.gather(
-            self._peers.gizmoduck.LoadUsers(LoadUsersRequest(ids=ids)),
-            self._peers.socialgraph.LoadCounts(LoadCountsRequest(user_ids=ids)),
-        )
-        found = {stored.user.id: stored for stored in users.users}
-        pairs = zip(ids, counts.counts, strict=True)
-        return [UserRecord(found.get(user_id) or StoredUser(), its_counts) for user_id, its_counts in pairs]
+        counting = self._peers.socialgraph.LoadCounts(LoadCountsRequest(user_ids=ids))
+        users, counted = await asyncio.gather(self._stored_users(ids), counting)
+        return list(map(UserRecord, users, counted.counts))
+
+    async def _load_accounts(self, ids: list[int]) -> list[UserRecord]:
+        return [UserRecord(stored, FollowCounts()) for stored in await self._stored_users(ids)]
+
+    async def _stored_users(self, ids: list[int]) -> list[StoredUser]:
+        response = await self._peers.gizmoduck.LoadUsers(LoadUsersRequest(ids=ids))
+        found = {stored.user.id: stored for stored in response.users}
+        return [found.get(user_id) or StoredUser() for user_id in ids]
 
     async def _load_relations(self, ids: list[int]) -> list[Relations]:
         response = await self._peers.socialgraph.LoadRelations(LoadRelationsRequest(user_ids=ids))
