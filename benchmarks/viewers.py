@@ -82,9 +82,7 @@ async def main():
                 firsts[viewer] = (time.monotonic() - began) * 1000
             for viewer, name in names.items():
                 quiet, busy = [await cost(v, instance.pid, viewer, posting=each) for each in (False, True)]
-                print(
-                    f"{name:15} {quiet:4.0f} us, {busy:4.0f} us with posts; first read {firsts[viewer]:.0f} ms"
-                )
+                print(f"{name:15} {quiet:4.0f} us, {busy:4.0f} us with posts; cold {firsts[viewer]:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from veery_servers.events import log
 async def in_one_batch(d, texts):
     """Posts them while another commit is held up, and gives each one's tweet or error."""
     async with held_before(post(d.client, author=OTHER), log, "append"):
-        with recorded(d.node().caches.users, "get") as prepared:
+        with recorded(d.node().caches, "active_user") as prepared:
 
             async def all_waiting():
                 return len(prepared) == len(texts)

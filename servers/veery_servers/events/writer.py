@@ -1,7 +1,7 @@
 """Group commit. A write commits with its events, waits out the lease, and returns.
 
 Concurrent writes share a transaction. Their rows are loaded into a draft, each change is applied to
-that in memory, and the draft is saved with one statement per table.
+that in memory, and the draft is saved in one round trip.
 """
 
 import hashlib
@@ -17,10 +17,11 @@ from veery.api.events.v1.events_pb2 import Event
 from veery_mesh import Batcher, Error, InvalidArgument, Unavailable, span
 from veery_servers.events import log
 from veery_servers.events.follower import Follower
-from veery_servers.storage.database import Database, Transaction
+from veery_servers.storage.database import Database
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.snowflake import now_ms
 from veery_servers.storage.table import Table
+from veery_servers.storage.transaction import Transaction
 from veery_servers.telemetry.stats import COMMITS, COMMITTED_WRITES
 
 _LONGEST_REQUEST_ID = 128

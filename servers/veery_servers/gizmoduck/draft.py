@@ -17,9 +17,9 @@ from veery_servers.gizmoduck.tables import (
     handle_name,
 )
 from veery_servers.inputs import limits
-from veery_servers.storage.database import Transaction
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.snowflake import Minter, now_ms
+from veery_servers.storage.transaction import Transaction
 
 LONGEST_DISPLAY_NAME = 100
 

@@ -11,9 +11,9 @@ from veery.api.events.v1.events_pb2 import KIND_SIGNING_KEYS_CHANGED, KIND_TOKEN
 from veery.api.gizmoduck.v1.tokens_pb2 import Keyring, Revocations
 from veery_mesh import FailedPrecondition
 from veery_servers.auth.claims import Claims
-from veery_servers.storage.database import Transaction
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.table import Table
+from veery_servers.storage.transaction import Transaction
 
 LONGEST_LIFETIME_SECONDS = 366 * 86_400
 _MOST_SINGLE_REVOCATIONS = 1_000

@@ -13,8 +13,8 @@ from veery.api.events.v1.events_pb2 import Event
 from veery_mesh import FailedPrecondition, InvalidArgument, NotFound
 from veery_servers.socialgraph import tables
 from veery_servers.socialgraph.tables import BLOCKING, FOLLOWING, MUTING, REQUESTING, RETWEETS_OFF, EdgeKey
-from veery_servers.storage.database import Transaction
 from veery_servers.storage.rows import Rows
+from veery_servers.storage.transaction import Transaction
 
 MAX_MUTED_WORDS = 200
 

@@ -5,7 +5,7 @@ would wait out a timeout of its own, and callers would meet their deadlines befo
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from time import monotonic
 from typing import Any, Protocol
@@ -13,6 +13,7 @@ from typing import Any, Protocol
 import asyncpg
 
 from veery_mesh import Unavailable, detach, span
+from veery_servers.storage.transaction import Transaction
 from veery_servers.telemetry import stats
 
 SCHEMA = "veery"
@@ -58,12 +59,6 @@ class Queryable(Protocol):
     async def fetch(self, query: str, /, *args: Any) -> list[Any]: ...
 
 
-class Transaction(Queryable, Protocol):
-    async def copy_records_to_table(
-        self, table: str, /, *, records: Iterable[Any], columns: list[str]
-    ) -> str: ...
-
-
 class Database:
     def __init__(self, url: str, on_connect: Callable[[Any], Coroutine[Any, Any, None]]) -> None:
         self._url = url
@@ -76,6 +71,7 @@ class Database:
             max_size=_POOL_SIZE,
             init=self._prepare,
             reset=_keep_session,
+            statement_cache_size=512,
             timeout=_READ_SECONDS,
             server_settings=SESSION_SETTINGS | _QUERY_SETTINGS,
         )
@@ -101,7 +97,8 @@ class Database:
             # Finds out a hung connection before writes have queued behind it for long.
             await connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED", timeout=_BEGIN_SECONDS)
             try:
-                yield connection
+                yield (transaction := Transaction(connection))
+                await transaction.flush()
             except Exception as error:
                 if not isinstance(error, OUTAGES):
                     await connection.execute("ROLLBACK")

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any, Generic
 
-from veery_servers.storage.database import Transaction
 from veery_servers.storage.table import Row, Table
+from veery_servers.storage.transaction import Transaction
 
 
 class Rows(Generic[Row]):
@@ -57,4 +57,4 @@ class Rows(Generic[Row]):
         await self._table.delete(self._db, self._removed)
         # In order, which is kinder to the index and keeps transactions from deadlocking.
         await self._table.insert(self._db, sorted(self._added.values(), key=self._table.first_column))
-        await self._table.update(self._db, list(self._edited.values()))
+        self._table.update(self._db, list(self._edited.values()))

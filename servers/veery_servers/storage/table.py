@@ -5,7 +5,8 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from veery_servers.storage.database import Queryable, Transaction
+from veery_servers.storage.database import Queryable
+from veery_servers.storage.transaction import Transaction
 
 Row = TypeVar("Row")
 
@@ -53,13 +54,13 @@ class Table(Generic[Row]):
 
     async def insert(self, db: Transaction, rows: Sequence[Row]) -> None:
         if len(rows) >= _WORTH_A_COPY:
-            await db.copy_records_to_table(self._name, records=map(self._values, rows), columns=self._names)
+            await db.copy(self._name, self._names, map(self._values, rows))
         elif rows:
-            await db.fetch(self._insert, *self._row_arrays(rows))
+            db.defer(self._insert, *self._row_arrays(rows))
 
-    async def update(self, db: Queryable, rows: Sequence[Row]) -> None:
+    def update(self, db: Transaction, rows: Sequence[Row]) -> None:
         if rows:
-            await db.fetch(self._update, *self._row_arrays(rows))
+            db.defer(self._update, *self._row_arrays(rows))
 
     async def delete(self, db: Queryable, keys: Collection[Any]) -> None:
         if keys:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from veery.api.events.v1.events_pb2 import KIND_TWEET_COUNTS_CHANGED, Event, Kind
-from veery_servers.storage.database import Transaction
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.snowflake import Minter
+from veery_servers.storage.transaction import Transaction
 from veery_servers.tweetypie import tables
 
 
