@@ -148,6 +148,7 @@ class Writer(Generic[C]):
             results = [_apply(write, draft, receipts) for write in writes]
             events = await draft.save()
             await receipts.save()
+            await transaction.flush()
             if events:
                 await log.append(transaction, self._lane % len(self._follower.position.offsets), events)
         return results
