@@ -116,7 +116,7 @@ RULES = [
     Rule(
         "follows newer than the timeline are pulled",
         "test_a_tweet_posted_between_unfollow_and_refollow_is_in_the_feed",
-        [("timeline/home.py", "pulled += newly_followed", "pass")],
+        [("timeline/home.py", "pulled = list({*pulled, *newly_followed})", "pass")],
     ),
     Rule(
         "Fanout reads the followers after the event",
@@ -254,12 +254,12 @@ RULES = [
     Rule(
         "a writer waits out the lease",
         "test_a_write_returns_only_once_every_replica_reflects_it",
-        [("events/writer.py", "committed_at + self._follower.lease", "committed_at")],
+        [("events/follower.py", "since + self.lease", "since")],
     ),
     Rule(
         "a writer checks the clock after it sleeps",
         "test_a_write_returns_only_once_every_replica_reflects_it",
-        [("events/writer.py", "while (left :=", "if (left :=")],
+        [("events/follower.py", "while (left :=", "if (left :=")],
     ),
     Rule(
         "a no-op waits out the lease",
