@@ -43,6 +43,11 @@ _ONLY_CHANGES_WAIT = [
 
 RULES = [
     Rule(
+        "stored entries are checked against current follows",
+        "test_a_delivery_that_outlasts_an_unfollow_is_not_shown",
+        [("timeline/home.py", '[relations.includes_each(entries[::-2].astype("i8"))]', "")],
+    ),
+    Rule(
         "delivery compares and sets the bucket's position",
         "test_a_rollback_during_a_delivery_leaves_no_hole",
         [("checkpoints/lua/deliver.lua", "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end", "")],

@@ -121,3 +121,17 @@ async def test_an_author_marked_as_pulled_during_a_read_is_pulled_by_it(deploy):
 
     assert await cached(d) == []
     assert read.result() == posted
+
+
+async def test_a_delivery_that_outlasts_an_unfollow_is_not_shown(deploy):
+    d = await staged(deploy)
+    await feed(d.client)
+    racing = await post(d.client)
+
+    async with held_before(d.client.drain(), d.node().checkpoints, "deliver"):
+        await d.client.unfollow(VIEWER, AUTHOR)
+        await d.redis.delete(timeline_key(VIEWER))
+        assert await feed(d.client) == []
+
+    assert await cached(d) == racing
+    assert await feed(d.client) == []

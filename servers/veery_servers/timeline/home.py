@@ -97,14 +97,15 @@ class HomeTimelines:
         entries = entries[-2 * limit :]
         if len(entries) == 2 * limit:
             floor = int(entries[0]) - 1
-        stored, pulled = entries[-2::-2], self._pulled.among(relations)
+        # Even at the timeline's own version: a delivery can outlast the unfollow and the rebuild.
+        stored = entries[-2::-2][relations.includes_each(entries[::-2].astype("i8"))]
+        pulled, outdated = self._pulled.among(relations), 2 * len(stored) < len(entries)
         if follow_version != relations.versions[0]:
-            still_followed = relations.includes_each(entries[::-2].astype("i8"))
-            stored = stored[still_followed]
             newly_followed = relations.authors[relations.followed_at > follow_version].tolist()
             pulled = list({*pulled, *newly_followed})
-            if newly_followed or not still_followed.all():
-                self._rebuilder.start(user_id, relations)
+            outdated |= bool(newly_followed)
+        if outdated:
+            self._rebuilder.start(user_id, relations)
 
         ids: list[int] = stored.tolist()
         if undelivered.size:
