@@ -1,4 +1,7 @@
-"""Measures the mesh beside stock grpcio, on loopback: `run.py [slow|restart|failing|overload|cpu]...`."""
+"""Measures the mesh beside stock grpcio, on loopback: `run.py [slow|restart|failing|overload|cpu]...`.
+
+The exit status is 1 if the mesh misses a target.
+"""
 
 import asyncio
 import contextlib
@@ -36,6 +39,13 @@ STOCK_CONFIG = {
         }
     ],
 }
+
+missed = []
+
+
+def expect(met, target):
+    if not met:
+        missed.append(target)
 
 
 class Replica:
@@ -109,13 +119,16 @@ def p99_ms(latencies):
 
 
 async def slow():
+    p99s = []
     async with replicas("quick", "quick", "slow") as running:
         for client in (stock, mesh):
             async with client(running) as call:
                 latencies, failures = await offer(call, 500, 15)
+            p99s.append(p99_ms(latencies))
             print(
                 f"one of three slow    {client.__name__:6} p99 {p99_ms(latencies):6.1f} ms, {failures} failed"
             )
+    expect(p99s[0] >= 5 * p99s[1], "a p99 five times lower")
 
 
 async def restart():
@@ -132,6 +145,7 @@ async def restart():
             print(
                 f"killed and restarted {client.__name__:6} {failures} of {len(latencies) + failures} failed"
             )
+    expect(not failures, "no failed call")
 
 
 async def failing():
@@ -141,6 +155,7 @@ async def failing():
             attempts = sum([await replica.calls() for replica in running])
             bound = 1.2 * calls + 100
             print(f"all failing          {client.__name__:6} {attempts} tries of {calls} (bound {bound:.0f})")
+    expect(attempts <= bound, "attempts within the budget")
 
 
 async def overload():
@@ -157,6 +172,7 @@ async def overload():
                         f"3x {behaviour:4} {wave:6} wave  {client.__name__:6} {share:4.0%} of the peak of "
                         f"{peak:.0f}/s succeed, p99 {p99_ms(latencies):.0f} ms"
                     )
+                    expect(share > 0.8, f"80% of the peak ({behaviour}, {client.__name__}, {wave} wave)")
                     await offer(call, peak / 2, 2)
 
 
@@ -195,6 +211,7 @@ async def cpu():
     theirs, ours = map(statistics.median, zip(*pairs, strict=True))
     added = statistics.median(mine / other for other, mine in pairs) - 1
     print(f"client CPU per call  bare stub {theirs:.0f} us, mesh {ours:.0f} us: {added:+.0%}")
+    expect(added < 0.15, "under 15% more CPU")
 
 
 async def main(names):
@@ -205,3 +222,4 @@ async def main(names):
 
 if __name__ == "__main__":
     uvloop.run(main(sys.argv[1:]))
+    sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)

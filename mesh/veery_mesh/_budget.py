@@ -30,6 +30,9 @@ class Budget:
         self._this_second -= 1
         return True
 
+    def refund(self) -> None:
+        self._this_second += 1
+
     def balance(self) -> float:
         return self._reserve + self._this_second + sum(tuple(self._earlier))
 

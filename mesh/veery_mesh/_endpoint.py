@@ -25,6 +25,7 @@ _FAULTS = (
 )
 # gRPC is reconnecting meanwhile, so asking again costs the server nothing.
 _DISCONNECTED_SECONDS = 0.5
+_FAIR_WAIT_SECONDS = 0.5
 
 
 class Endpoint:
@@ -124,6 +125,10 @@ class Endpoint:
         now = monotonic()
         if error.disconnected:
             await self._note_disconnection()
+        elif error.code == grpc.StatusCode.DEADLINE_EXCEEDED and now - began < _FAIR_WAIT_SECONDS:
+            # One caller's haste must not rest a replica for all of them.
+            self.breaker.cool(now)
+            self.ewma.observe_at_least(now - began, now)
         elif error.code in _FAULTS:
             self.breaker.failed(began, now)
             # A quick failure must not look like a quick answer.

@@ -13,6 +13,8 @@ class Caller(NamedTuple):
     token: str
     #: Tells whether the connection has a verified client certificate.
     is_certified: Callable[[], object]
+    #: For a stream: how many others were open with this token when it began.
+    other_streams: int = 0
 
 
 class Gate(Protocol):

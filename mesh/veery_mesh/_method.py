@@ -45,6 +45,8 @@ class Method:
     def of(descriptor: MethodDescriptor) -> "Method":
         service = descriptor.containing_service
         batch = service.methods_by_name.get(f"Batch{descriptor.name}")
+        if batch and not _is_mergeable(batch, descriptor):
+            batch = None
         level = descriptor.GetOptions().idempotency_level
         return Method(
             name=descriptor.name,
@@ -56,3 +58,12 @@ class Method:
             read_only=level == MethodOptions.NO_SIDE_EFFECTS,
             batch=Method.of(batch) if batch else None,
         )
+
+
+def _is_mergeable(batch: MethodDescriptor, single: MethodDescriptor) -> bool:
+    """Another API may have a `BatchX` of another shape."""
+    requests, answers = batch.input_type.fields_by_name, batch.output_type.fields_by_name
+    if not ("requests" in requests and "responses" in answers and "failures" in answers):
+        return False
+    types = requests["requests"].message_type, answers["responses"].message_type
+    return types == (single.input_type, single.output_type)

@@ -8,9 +8,10 @@ import grpc
 
 from veery_mesh._connection import KEEPALIVE_MS, MAX_REQUEST_BYTES
 from veery_mesh._discovery import join_address
-from veery_mesh._gate import Gate
+from veery_mesh._gate import Gate, open_gate
 from veery_mesh._handlers import Handlers
 from veery_mesh._serving import ServerStack
+from veery_mesh._stats import STREAMS
 from veery_mesh._tls import Tls
 
 # Serving for as long as the process answers at all, whatever its dependencies do.
@@ -44,22 +45,25 @@ class Server:
         It traces `trace_share` of the calls, and those whose callers trace them; with None, none.
         A stream that is not read for `reader_patience` seconds is ended.
         """
-        from grpc_health.v1 import health, health_pb2_grpc
         from grpc_reflection.v1alpha import reflection
+
+        from veery_mesh._health import Health
 
         self._server = grpc.aio.server(options=_OPTIONS)
         self._stack = ServerStack(gate, trace_share, reader_patience)
         self._stopping = False
-        self._health: Any = health.aio.HealthServicer()
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        self._health = Health()
+        # A stack of its own, which has no gate and makes no traces.
+        self._health_stack = ServerStack(open_gate, None, reader_patience)
+        STREAMS.of().read = self._stack.count_streams
 
         services: dict[str, dict[str, Any]] = defaultdict(dict)
         for handler in handlers:
             services[handler.method.service][handler.method.name] = self._stack.expose(handler)
         self._names = list(services)
-        reflector = reflection.aio.ReflectionServicer(
-            [*services, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        )
+        for handler in Handlers(self._health):
+            services[handler.method.service][handler.method.name] = self._health_stack.expose(handler)
+        reflector = reflection.aio.ReflectionServicer([*services, reflection.SERVICE_NAME])
         services[reflection.SERVICE_NAME]["ServerReflectionInfo"] = self._stack.expose_reflection(reflector)
         self._server.add_generic_rpc_handlers(
             [grpc.method_handlers_generic_handler(*service) for service in services.items()]
@@ -73,12 +77,12 @@ class Server:
 
     async def start(self) -> None:
         await self._server.start()
-        await self._set_health([LIVENESS], True)
+        self._health.set([LIVENESS], True)
         await self.set_ready(True)
 
     async def set_ready(self, ready: bool) -> None:
         """Sets what health checks say of the server as a whole, and of each service."""
-        await self._set_health(["", *self._names], ready and not self._stopping)
+        self._health.set(["", *self._names], ready and not self._stopping)
 
     async def stop(self, *, notice: float = 0.0, grace: float = 5.0) -> None:
         """Goes unready and serves for `notice` seconds more, while load balancers learn of it.
@@ -90,13 +94,6 @@ class Server:
         await asyncio.sleep(notice)
         # Streams have no end to wait for, and their readers resume elsewhere.
         self._stack.end_streams()
+        self._health_stack.end_streams()
         await self._server.stop(grace)
         await self._stack.wait_for_handlers()
-
-    async def _set_health(self, services: list[str], serving: bool) -> None:
-        from grpc_health.v1.health_pb2 import HealthCheckResponse
-
-        for service in services:
-            await self._health.set(
-                service, HealthCheckResponse.SERVING if serving else HealthCheckResponse.NOT_SERVING
-            )

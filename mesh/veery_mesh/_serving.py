@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing
 from math import inf
@@ -24,6 +25,7 @@ from veery_mesh._errors import (
     Internal,
     InvalidArgument,
     ResourceExhausted,
+    Unauthenticated,
 )
 from veery_mesh._gate import Caller, Gate
 from veery_mesh._handlers import Handler
@@ -37,6 +39,7 @@ _log = logging.getLogger("veery_mesh")
 _LONGEST_MESSAGE = 600
 # Traced calls cost more and batch less, so callers cannot force more than this many.
 _TRACES_A_SECOND = 200
+_MOST_STREAMS = 10_000
 
 
 class ServerStack:
@@ -47,6 +50,7 @@ class ServerStack:
         self._reader_patience = reader_patience
         self._admissions: list[Admission] = []
         self._streams: set[asyncio.Task[Any]] = set()
+        self._streams_by_token: Counter[str] = Counter()
         self._streams_ended = False
 
     def expose(self, handler: Handler) -> Any:
@@ -74,6 +78,9 @@ class ServerStack:
         return grpc.stream_stream_rpc_method_handler(
             handle, ServerReflectionRequest.FromString, ServerReflectionResponse.SerializeToString
         )
+
+    def count_streams(self) -> int:
+        return len(self._streams)
 
     def end_streams(self) -> None:
         """Also those that gRPC has accepted and has yet to hand over."""
@@ -118,6 +125,9 @@ class ServerStack:
                     admission.leave(among, seconds, timeout)
                     latency.observe(seconds)
             except Exception as error:
+                if trailers and isinstance(error, Unauthenticated):
+                    # Strangers must not use up the traces.
+                    self._traces.refund()
                 await _fail(context, name, error, trailers)
 
         return handle
@@ -136,10 +146,14 @@ class ServerStack:
         async def handle(request: Any, context: Any) -> None:
             caller, task = _caller(dict(context.invocation_metadata()), context), asyncio.current_task()
             assert task
+            caller = caller._replace(other_streams=self._streams_by_token[caller.token])
             self._streams.add(task)
+            self._streams_by_token[caller.token] += 1
             try:
                 if self._streams_ended:
                     raise asyncio.CancelledError
+                if len(self._streams) > _MOST_STREAMS:
+                    raise ResourceExhausted(f"the server has {_MOST_STREAMS:,} streams open", "OVERLOADED")
                 await self._gate(caller, method, request, _nothing)
                 async with aclosing(call(request)) as responses:
                     async for response in responses:
@@ -153,6 +167,9 @@ class ServerStack:
                 await _fail(context, method.short_name, error)
             finally:
                 self._streams.discard(task)
+                self._streams_by_token[caller.token] -= 1
+                if not self._streams_by_token[caller.token]:
+                    del self._streams_by_token[caller.token]
 
         return handle
 

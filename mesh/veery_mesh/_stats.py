@@ -10,8 +10,9 @@ SHED = Metric(
     Counter, "mesh_server_shed", "Calls refused unworked: `limit`, `queued` or `expired`.", "method", "why"
 )
 LIMIT = Metric(
-    Gauge, "mesh_server_concurrency_limit", "The most calls that are let in at once, now.", "method"
+    Gauge, "mesh_server_concurrency_limit", "The lowest limit on calls at once that is in force.", "method"
 )
+STREAMS = Metric(Gauge, "mesh_server_streams", "Open streams.")
 IN_FLIGHT = Metric(Gauge, "mesh_server_in_flight", "Calls being handled.", "method")
 
 CALLED = Metric(

@@ -206,3 +206,13 @@ def wave_of_one(admission):
         return bool(admission.enter(0.05, 0.05))
     except mesh.DeadlineExceeded:
         return False
+
+
+def test_an_impatient_caller_lowers_the_limit_only_for_its_like():
+    admission = Admission("Test/Method")
+    for _ in range(100):
+        admission.enter(30, 30)
+    admission.leave(admission.enter(0.6, 0.6), 0.3, 0.6)
+    with pytest.raises(mesh.ResourceExhausted):
+        admission.enter(0.6, 0.6)
+    assert admission.enter(30, 30) == 101

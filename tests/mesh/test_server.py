@@ -194,3 +194,14 @@ async def test_the_server_tolerates_the_clients_keepalive(net, monkeypatch):
     await asyncio.sleep(1.2)
     released.set()
     assert (await kept).text == "kept"
+
+
+async def test_a_health_watcher_hears_of_a_change_after_another_has_left(net):
+    echo = await net.serve()
+    watch = HealthStub(await net.stock_channel(echo)).Watch
+    staying, leaving = watch(HealthCheckRequest()), watch(HealthCheckRequest())
+    assert (await staying.read()).status == (await leaving.read()).status == HealthCheckResponse.SERVING
+    leaving.cancel()
+    await net.client(echo).Read("lets the server notice")
+    await echo.server.set_ready(False)
+    assert (await asyncio.wait_for(staying.read(), 20)).status == HealthCheckResponse.NOT_SERVING

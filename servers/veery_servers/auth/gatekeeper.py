@@ -3,13 +3,15 @@
 from collections.abc import Awaitable
 from typing import Any
 
-from veery_mesh import Caller, Method, PermissionDenied, Service, TokenGate
+from veery_mesh import Caller, Method, PermissionDenied, ResourceExhausted, Service, TokenGate
 from veery_servers.auth import policy
 from veery_servers.auth.claims import SERVICE
 from veery_servers.auth.rate_limit import RateLimit
 from veery_servers.auth.verifier import Verifier
 from veery_servers.inputs import limits
 from veery_servers.node import Node
+
+_MOST_STREAMS = 20
 
 
 class Gatekeeper:
@@ -37,6 +39,10 @@ class Gatekeeper:
             return await _batch_as_user(user_id, request, proceed)
         if refusal := policy.refusal(user_id, request):
             raise refusal
+        if caller.other_streams >= _MOST_STREAMS:
+            raise ResourceExhausted(
+                f"this token has the limit of {_MOST_STREAMS} streams open", "STREAM_LIMIT"
+            )
         if policy.is_rate_limited(method, request):
             self._writes.take(user_id)
         policy.redact(response := await proceed(request))

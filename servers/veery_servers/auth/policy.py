@@ -22,7 +22,7 @@ def is_rate_limited(method: Method, request: Any) -> bool:
 
 
 def needs_root(request: Any) -> bool:
-    """A service token must not be able to outlive its own revocation, nor to end the others."""
+    """A service token must not be able to renew itself, nor to end the others."""
     about_services = isinstance(request, tokens_pb2.CreateTokenRequest | tokens_pb2.RevokeTokensRequest)
     return (about_services and request.service) or isinstance(request, tokens_pb2.RotateSigningKeyRequest)
 
