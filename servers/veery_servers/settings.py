@@ -72,13 +72,18 @@ class Settings:
         "", "A collector to send traces to, as `http://HOST:PORT` (OTLP over gRPC)."
     )
     trace_share: float = _setting(0.01, "The share of calls traced, given a collector.", least=0, most=1)
-    metrics_port: int = _port(0, "The HTTP port for Prometheus, which takes no token; 0 picks a free one.")
+    metrics_port: int = _port(
+        0, "The HTTP port for Prometheus, which takes no token; 0 picks a free one on loopback."
+    )
     log_format: str = _setting(
         "auto", "`auto` is text on a terminal, and JSON elsewhere.", among="auto json text"
     )
 
     def cache_bytes(self, share: float) -> int:
         return int(self.cache_megabytes * share * 2**20)
+
+    def metrics_host(self) -> str:
+        return self.host if self.metrics_port else "127.0.0.1"
 
     def root_tokens(self) -> list[str]:
         return [token.strip() for token in self.token.split(",")]

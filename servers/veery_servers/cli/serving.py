@@ -53,7 +53,7 @@ def run_until(stop: StopRequest, serving: Coroutine[Any, Any, None]) -> None:
 async def serve_together(settings: Settings, names: Collection[str], on_ready: OnReady) -> None:
     async with AsyncExitStack() as stack:
         metrics_port = await stack.enter_async_context(
-            prometheus.serving(settings.host, settings.metrics_port)
+            prometheus.serving(settings.metrics_host(), settings.metrics_port)
         )
         try:
             running = await stack.enter_async_context(process.running(settings, names))
@@ -73,7 +73,11 @@ async def serve_together(settings: Settings, names: Collection[str], on_ready: O
             await running.node.checkpoints.buckets()
         _tune_garbage_collector()
         host = reachable(settings.host)
-        replica = Replica(os.getpid(), join_address(host, running.port), join_address(host, metrics_port))
+        replica = Replica(
+            os.getpid(),
+            join_address(host, running.port),
+            join_address(reachable(settings.metrics_host()), metrics_port),
+        )
         await on_ready(Serving(replica.address, {name: [replica] for name in names}))
         await running.broken
 

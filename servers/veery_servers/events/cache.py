@@ -97,6 +97,13 @@ class LeasedCache(Generic[V]):
             self._young_weight -= value.weight
         return value or self._old.pop(key, None)
 
+    def reweigh(self, key: int, value: V, was: int) -> None:
+        """Notes that a value has grown or shrunk in place."""
+        if self._young.get(key) is value:
+            del self._young[key]
+            self._young_weight -= was
+            self._keep(key, value)
+
     def advance(self, key: int, version: int, change: Callable[[V], V]) -> None:
         """Like `invalidate`, but a value that is one version behind is changed instead of dropped."""
         value = self.invalidate(key, version)

@@ -31,7 +31,7 @@ def audience_cache(node: Node) -> LeasedCache[Audience]:
         return list(map(Audience, authors, stored))
 
     cache = LeasedCache(
-        "audiences", node.follower, load, capacity=node.settings.cache_bytes(0.1), fill_size=100
+        "audiences", node.follower, load, capacity=node.settings.cache_bytes(0.09), fill_size=100
     )
     node.follower.on_event(
         lambda event: cache.invalidate(event.user_id, event.version), KIND_FOLLOWERS_CHANGED

@@ -50,6 +50,7 @@ class Product:
 
 
 async def run(product: Product, hydrator: Hydrator, queries: list[Query]) -> None:
+    room = render.MOST_BYTES
     while queries := [query for query in queries if _wants_more(query)]:
         if dry := [(query, _round_size(query) + _SPARE_IDS) for query in queries if not query.pending]:
             with span("source"):
@@ -61,11 +62,14 @@ async def run(product: Product, hydrator: Hydrator, queries: list[Query]) -> Non
         with span("filter and select"):
             for query, ids, (viewer, candidates) in zip(queries, rounds, hydrated, strict=True):
                 selected = product.selector(query, product.filter(viewer, candidates))
-                query.items += [render.item(viewer, candidate) for candidate in selected]
+                query.items += (items := [render.item(viewer, candidate) for candidate in selected])
                 used = ids.index(selected[-1].entry.id) + 1 if len(query.items) == query.size else len(ids)
                 if used:
                     query.cursor, query.scanned = ids[used - 1], query.scanned + used
                     del query.pending[:used]
+                if (room := room - sum(map(len, items))) < 0:
+                    # The other pages go out short, with their tokens.
+                    return
 
 
 def _wants_more(query: Query) -> bool:

@@ -9,6 +9,7 @@ from veery.api.timeline.v1.timeline_pb2 import ReadNewsRequest
 from veery.api.types.v1.types_pb2 import Page
 from veery_servers.events.position import Position
 from veery_servers.home_mixer.pipeline import Product
+from veery_servers.home_mixer.posters import RecentPosters
 from veery_servers.hydration import render
 from veery_servers.inputs import limits, tokens
 from veery_servers.node import Node
@@ -26,6 +27,7 @@ class Poller:
     def __init__(self, node: Node, following: Product) -> None:
         self._node = node
         self._following = following
+        self._posters = RecentPosters(node.follower)
 
     async def poll(self, viewer_id: int, token: str, page_size: int) -> Page:
         page, _ = await self._read(viewer_id, _position(viewer_id, token), page_size)
@@ -38,14 +40,27 @@ class Poller:
         position = _position(viewer_id, token) if token else follower.position
         heartbeat_at = 0.0
         while True:
+            posts_seen = self._posters.count
             page, position = await self._read(viewer_id, position, 0)
             if page.items or monotonic() >= heartbeat_at:
                 yield page
                 heartbeat_at = monotonic() + _HEARTBEAT_SECONDS
-            if len(page.items) < limits.MAX_PAGE_SIZE:
-                await asyncio.sleep(_WATCH_PAUSE_SECONDS)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(follower.wait_past(position), _HEARTBEAT_SECONDS)
+            if not page.items:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(
+                        self._until_posted(viewer_id, posts_seen), heartbeat_at - monotonic()
+                    )
+
+    async def _until_posted(self, viewer_id: int, posts_seen: int) -> None:
+        follower, posters = self._node.follower, self._posters
+        while True:
+            await asyncio.sleep(_WATCH_PAUSE_SECONDS)
+            while posters.count == posts_seen:
+                await follower.wait_past(follower.position)
+            relations = await self._node.caches.relations.get(viewer_id)
+            if posters.may_include(relations, posts_seen):
+                return
+            posts_seen = posters.count
 
     async def _read(self, viewer_id: int, position: Position, page_size: int) -> tuple[Page, Position]:
         node, limit = self._node, limits.page_size(page_size, limits.MAX_PAGE_SIZE)
@@ -62,8 +77,9 @@ class Poller:
             )
             news = await node.peers.timeline.ReadNews(request)
             position = Position.unpack(news.position)
-            ((viewer, candidates),) = await node.hydrator.hydrate([viewer_id], [news.ids])
-            items = [render.item(viewer, each) for each in self._following.filter(viewer, candidates)]
+            if news.ids:
+                ((viewer, candidates),) = await node.hydrator.hydrate([viewer_id], [news.ids])
+                items = [render.item(viewer, each) for each in self._following.filter(viewer, candidates)]
         page = Page.FromString(render.repeated(items))
         page.poll_token = poll_token(viewer_id, position)
         return page, position

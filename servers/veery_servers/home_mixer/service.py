@@ -27,7 +27,7 @@ class HomeMixer:
 
     async def batch_get_home(self, batch: pb.BatchGetHomeRequest) -> pb.BatchGetHomeResponse:
         degraded = await self._node.follower.confirm_or_degrade()
-        # The pages will have everything up to here, so polls can start from here.
+        # A first page will have everything up to here, so polls can start from here.
         position = self._node.follower.position
         product = self._products.following
         queries = await self._queries(product, batch.requests, [each.viewer_id for each in batch.requests])

@@ -27,12 +27,12 @@ class Caches:
         self._follower = follower
         self._peers = peers
         room = settings.cache_bytes
-        self.tweets = tweets = LeasedCache("tweets", follower, self._load_tweets, capacity=room(0.3))
-        self.users = users = LeasedCache("users", follower, self._load_users, capacity=room(0.15))
+        self.tweets = tweets = LeasedCache("tweets", follower, self._load_tweets, capacity=room(0.25))
+        self.users = users = LeasedCache("users", follower, self._load_users, capacity=room(0.1))
         self.relations = LeasedCache(
             "relations", follower, self._load_relations, capacity=room(0.25), fill_size=64
         )
-        self.engagements = LeasedCache("engagements", follower, self._load_engagements, capacity=room(0.05))
+        self.engagements = LeasedCache("engagements", follower, self._load_engagements, capacity=room(0.15))
         # Without counts, which take another server to load and change with every follow.
         self._accounts = LeasedCache("accounts", follower, self._load_accounts, capacity=room(0.03))
 

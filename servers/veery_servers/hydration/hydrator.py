@@ -92,7 +92,9 @@ class Hydrator:
         if unknown:
             request = LoadEngagementsOfRequest(user_id=viewer.id, tweet_ids=unknown)
             bits = engagement_bits((await self._peers.tweetypie.LoadEngagementsOf(request)).engagements)
+            weight = flags.weight
             flags.remember(unknown, bits)
+            self._caches.engagements.reweigh(viewer.id, flags, weight)
             viewer.engagements.update(bits)
 
 

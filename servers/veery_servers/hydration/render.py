@@ -11,6 +11,9 @@ from veery_servers.hydration import visibility
 from veery_servers.hydration.candidate import Candidate
 from veery_servers.hydration.viewer import LIKED, RETWEETED, Viewer
 
+# What one call may render, with all its requests. Only tweets near every limit at once reach it.
+MOST_BYTES = 32 * 2**20
+
 
 def _tag(field_number: int) -> bytes:
     return bytes([field_number << 3 | 2])
@@ -46,6 +49,11 @@ def item(viewer: Viewer, candidate: Candidate) -> bytes:
     if viewer.engagements:
         joined += _ENGAGEMENTS[viewer.engagements.get(tweet.id, 0)]
     return joined
+
+
+def size(candidate: Candidate) -> int:
+    """Of its item, nearly."""
+    return len(candidate.tweet.piece) + (size(candidate.quoted) if candidate.quoted else 0)
 
 
 def repeated(items: Iterable[bytes]) -> bytes:

@@ -29,14 +29,17 @@ _BYTES_PER_FLAG = 80
 class Flags:
     """Bits by id. They are all here for ids above `floor`; others are once they are looked up."""
 
-    __slots__ = ("bits", "floor", "looked_up", "versions", "weight")
+    __slots__ = ("bits", "floor", "looked_up", "versions")
 
     def __init__(self, version: int, bits: dict[int, int], floor: int) -> None:
         self.bits = bits
         self.floor = floor
         self.looked_up: dict[int, int] = {}
         self.versions = (version,)
-        self.weight = 300 + _BYTES_PER_FLAG * (len(bits) + (_MOST_LOOKED_UP if floor else 0))
+
+    @property
+    def weight(self) -> int:
+        return 300 + _BYTES_PER_FLAG * (len(self.bits) + len(self.looked_up))
 
     def recall(self, ids: AbstractSet[int]) -> tuple[dict[int, int], list[int]]:
         """Gives the bits that are known for these ids, and the ids that have to be looked up."""
@@ -82,6 +85,8 @@ class Relations:
         self.muted_words = MutedWords(list(stored.muted_words)) if stored.muted_words else None
         self.versions = (stored.version,)
         self.weight = 400 + 2 * authors.nbytes + self.restrictions.weight + 400 * len(stored.muted_words)
+        if stored.many_restrictions:
+            self.weight += _BYTES_PER_FLAG * _MOST_LOOKED_UP
 
     def includes(self, author_id: int) -> bool:
         """Whether this is the user or someone they follow."""

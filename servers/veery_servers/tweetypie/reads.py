@@ -1,7 +1,7 @@
 """Tweetypie's public reads."""
 
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
-from veery_mesh import Error, InvalidArgument, NotFound, batch_response
+from veery_mesh import Error, InvalidArgument, NotFound, ResourceExhausted, batch_response
 from veery_servers.hydration import render, visibility
 from veery_servers.inputs import limits
 from veery_servers.node import Node
@@ -23,11 +23,17 @@ class TweetReads:
             ],
         )
         results: list[pb.GetTweetsResponse | Error] = []
+        room = render.MOST_BYTES
         for refusal, (viewer, candidates) in zip(refusals, hydrated, strict=True):
-            items = (
-                b"" if visibility.unseen(viewer, each) else render.item(viewer, each) for each in candidates
-            )
-            results.append(refusal or pb.GetTweetsResponse.FromString(render.repeated(items)))
+            size = sum(map(render.size, candidates))
+            if size > render.MOST_BYTES:
+                results.append(InvalidArgument("ids: these tweets are over the limit of 32 MiB", "TOO_MANY"))
+            elif size > room:
+                results.append(ResourceExhausted("the batch's response is full", "OVERLOADED"))
+            else:
+                room -= size
+                items = (b"" if visibility.unseen(viewer, c) else render.item(viewer, c) for c in candidates)
+                results.append(refusal or pb.GetTweetsResponse.FromString(render.repeated(items)))
         return batch_response(pb.BatchGetTweetsResponse, results)
 
     async def get_edit_history(self, request: pb.GetEditHistoryRequest) -> pb.GetEditHistoryResponse:
