@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ("clients", "mesh", "servers")
-COPIED = ("clients/veery", "mesh", "servers", "tests")
+COPIED = ("clients/veery", "mesh", "scripts", "servers", "tests")
 
 
 class Rule(NamedTuple):
