@@ -191,7 +191,7 @@ async def test_likes(v, shared, load, users):
     tweet = await v.post(author, "hello")
     retweet = await v.retweet(sharer, tweet.id)
     good = (f"{fan},{tweet.id},100", f"{sharer},{retweet.id},100")
-    bad = (f"{fan},5,100", f"999,{tweet.id},100", f"{author},{tweet.id},2099-01-01")
+    bad = (f"{fan},{2**63 - 1},100", f"999,{tweet.id},100", f"{author},{tweet.id},2099-01-01")
     tally, refusals = await load("likes", "user,tweet,created_at", *good, *bad)
     assert (tally, list(refusals)) == (Tally(added=2, refused=3), [4, 5, 6])
     assert await load("likes", "user,tweet,created_at", *good) == (Tally(unchanged=2), {})

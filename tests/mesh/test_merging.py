@@ -9,6 +9,8 @@ from tests.mesh.echo import failing, outcomes, taking, until
 @pytest.mark.parametrize("merge", [True, False], ids=["in the client", "in the server"])
 async def test_concurrent_calls_are_merged_and_fail_one_by_one(net, merge):
     async def act(text):
+        # A server merges only the calls that arrive while it is busy.
+        await busy
         if text == "7":
             raise mesh.NotFound("no note 7", "NO_NOTE")
         if text == "8" and echo.seen.count("8") == 1:
@@ -16,6 +18,7 @@ async def test_concurrent_calls_are_merged_and_fail_one_by_one(net, merge):
 
     echo = await net.serve(act)
     client = net.client(echo, merge=merge)
+    busy = asyncio.ensure_future(asyncio.sleep(1))
     answers = await outcomes(client.Get(str(number)) for number in range(100))
     missing = answers.pop(7)
     assert (type(missing), missing.reason, missing.endpoint) == (mesh.NotFound, "NO_NOTE", echo.address)
