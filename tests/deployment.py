@@ -6,8 +6,10 @@ and reaches the others over gRPC.
 
 import contextlib
 import itertools
+import os
 import secrets
 import socket
+import tempfile
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -26,7 +28,10 @@ ON_DRAIN = 3600.0
 
 _free_redis_databases = list(range(16))
 # Below the ephemeral range, so that no connection takes a port while its server is stopped.
-_ports = itertools.cycle(secrets.SystemRandom().sample(range(10_000, 20_000), 10_000))
+# Each of pytest's workers has a part of them to itself.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_OWN_PORTS = range(10_000 + _WORKER, 20_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+_ports = itertools.cycle(secrets.SystemRandom().sample(_OWN_PORTS, len(_OWN_PORTS)))
 
 
 def free_port():
@@ -58,6 +63,7 @@ class Deployment:
             postgres_url=self.postgres_url,
             redis_url=self.redis_url,
             token=secrets.token_hex(16),
+            data_folder=self._stack.enter_context(tempfile.TemporaryDirectory()),
             peers=",".join(
                 f"{name}=127.0.0.1:{port}" for group, port in self._ports.items() for name in group
             ),

@@ -1,7 +1,6 @@
 """Veery's Python SDK."""
 
-from veery._blocking import Client
-from veery._client import AsyncClient
+from veery._client import AsyncClient, Client
 from veery._instance import default_home
 from veery.api.events.v1.events_pb2 import Event
 from veery.api.types.v1.types_pb2 import Entity, Item, Page, Tweet, User

@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, AsyncIterable
 from contextlib import aclosing
 
+from veery._blocking import Blocking, blocking, iterating
 from veery._connection import Connection, paged, request, walk
 from veery.api.home_mixer.v1 import home_mixer_pb2 as pb
 from veery.api.types.v1.types_pb2 import Item, Page
@@ -82,3 +83,17 @@ class Feeds(Connection):
     async def explain(self, user: int, tweet: int) -> pb.ExplainResponse:
         """Tells an operator why an entry is or is not in a user's Following feed."""
         return await self._home_mixer.Explain(request(pb.ExplainRequest, user_id=user, tweet_id=tweet))
+
+
+class BlockingFeeds(Blocking):
+    home = blocking(Feeds.home)
+    user_timeline = blocking(Feeds.user_timeline)
+    mentions = blocking(Feeds.mentions)
+    conversation = blocking(Feeds.conversation)
+    iter_home = iterating(Feeds.iter_home)
+    iter_user_timeline = iterating(Feeds.iter_user_timeline)
+    iter_mentions = iterating(Feeds.iter_mentions)
+    iter_conversation = iterating(Feeds.iter_conversation)
+    poll_home = blocking(Feeds.poll_home)
+    watch_home = iterating(Feeds.watch_home)
+    explain = blocking(Feeds.explain)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 
+from veery._blocking import Blocking, blocking, iterating
 from veery._connection import Connection, paged, request, walk, write
 from veery.api.socialgraph.v1 import socialgraph_pb2 as pb
 from veery.api.types.v1.types_pb2 import User
@@ -113,3 +114,28 @@ class Graph(Connection):
     async def _related(self, relation: int, user: int, page_size: int, page_token: str) -> UserPage:
         sent = paged(pb.ListRelatedRequest, page_size, user_id=user, relation=relation, page_token=page_token)
         return await self._socialgraph.ListRelated(sent)
+
+
+class BlockingGraph(Blocking):
+    follow = blocking(Graph.follow)
+    unfollow = blocking(Graph.unfollow)
+    approve_follower = blocking(Graph.approve_follower)
+    remove_follower = blocking(Graph.remove_follower)
+    block = blocking(Graph.block)
+    unblock = blocking(Graph.unblock)
+    mute = blocking(Graph.mute)
+    unmute = blocking(Graph.unmute)
+    set_retweets = blocking(Graph.set_retweets)
+    mute_word = blocking(Graph.mute_word)
+    unmute_word = blocking(Graph.unmute_word)
+    muted_words = blocking(Graph.muted_words)
+    followers = blocking(Graph.followers)
+    following = blocking(Graph.following)
+    follow_requests = blocking(Graph.follow_requests)
+    blocks = blocking(Graph.blocks)
+    mutes = blocking(Graph.mutes)
+    iter_followers = iterating(Graph.iter_followers)
+    iter_following = iterating(Graph.iter_following)
+    iter_follow_requests = iterating(Graph.iter_follow_requests)
+    iter_blocks = iterating(Graph.iter_blocks)
+    iter_mutes = iterating(Graph.iter_mutes)

@@ -1,5 +1,6 @@
 """The client's methods for tokens."""
 
+from veery._blocking import Blocking, blocking
 from veery._connection import Connection, request, write
 from veery.api.gizmoduck.v1 import tokens_pb2 as pb
 from veery_mesh import InvalidArgument
@@ -52,3 +53,11 @@ def _one(token: str | None) -> str | None:
     if token == "":
         raise InvalidArgument("token is empty; leave it out to revoke all", "BAD_FIELD")
     return token
+
+
+class BlockingTokens(Blocking):
+    create_token = blocking(Tokens.create_token)
+    create_service_token = blocking(Tokens.create_service_token)
+    revoke_tokens = blocking(Tokens.revoke_tokens)
+    revoke_service_tokens = blocking(Tokens.revoke_service_tokens)
+    rotate_signing_key = blocking(Tokens.rotate_signing_key)

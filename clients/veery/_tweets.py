@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from veery._blocking import Blocking, blocking
 from veery._connection import Connection, repeatable, request, write
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
 from veery.api.types.v1.types_pb2 import Item, Tweet
@@ -88,3 +89,18 @@ class Tweets(Connection):
         """Reads every version of a tweet's text, oldest first."""
         sent = request(pb.GetEditHistoryRequest, viewer_id=viewer, tweet_id=tweet)
         return list((await self._tweetypie.GetEditHistory(sent)).versions)
+
+
+class BlockingTweets(Blocking):
+    post = blocking(Tweets.post)
+    edit = blocking(Tweets.edit)
+    retweet = blocking(Tweets.retweet)
+    unretweet = blocking(Tweets.unretweet)
+    like = blocking(Tweets.like)
+    unlike = blocking(Tweets.unlike)
+    delete_tweet = blocking(Tweets.delete_tweet)
+    undelete_tweet = blocking(Tweets.undelete_tweet)
+    purge_tweet = blocking(Tweets.purge_tweet)
+    get_tweets = blocking(Tweets.get_tweets)
+    get_items = blocking(Tweets.get_items)
+    edit_history = blocking(Tweets.edit_history)

@@ -1,5 +1,6 @@
 """The client's methods for accounts."""
 
+from veery._blocking import Blocking, blocking
 from veery._connection import Connection, request, write
 from veery.api.gizmoduck.v1 import gizmoduck_pb2 as pb
 from veery.api.types.v1.types_pb2 import User
@@ -69,3 +70,11 @@ class Users(Connection):
     async def unsuspend(self, id: int, *, request_id: str | None = None) -> User:
         """Lifts a suspension."""
         return await self.suspend(id, False, request_id=request_id)
+
+
+class BlockingUsers(Blocking):
+    create_user = blocking(Users.create_user)
+    get_user = blocking(Users.get_user)
+    update_user = blocking(Users.update_user)
+    suspend = blocking(Users.suspend)
+    unsuspend = blocking(Users.unsuspend)

@@ -17,8 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from veery._blocking import Client
-from veery._client import AsyncClient
+from veery._client import AsyncClient, Client
 from veery_mesh import Tls
 
 __all__ = ["LocalInstance", "StartupError", "local_instance"]

@@ -18,6 +18,8 @@ from veery_servers.settings import Settings
 
 class Peers:
     def __init__(self, channel: Channel) -> None:
+        #: For stubs that only one server uses.
+        self.channel = channel
         self.gizmoduck = GizmoduckInternalServiceStub(channel)
         self.tokens = TokenInternalServiceStub(channel)
         self.socialgraph = SocialGraphInternalServiceStub(channel)

@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from veery_mesh import Handlers, Server, Servicer
-from veery_servers import fanout, gizmoduck, home_mixer, peers, socialgraph, timeline, tweetypie
+from veery_servers import (
+    fanout,
+    gizmoduck,
+    home_mixer,
+    media,
+    peers,
+    ranker,
+    socialgraph,
+    timeline,
+    tweetypie,
+)
 from veery_servers.auth.gatekeeper import Gatekeeper
 from veery_servers.checkpoints.connection import Scripts
 from veery_servers.checkpoints.store import CheckpointStore
@@ -28,6 +38,8 @@ SERVERS: dict[str, Callable[[Node], list[Servicer]]] = {
     "tweetypie": tweetypie.start,
     "timeline": timeline.start,
     "fanout": fanout.start,
+    "media": media.start,
+    "ranker": ranker.start,
     "home_mixer": home_mixer.start,
 }
 

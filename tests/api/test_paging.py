@@ -3,7 +3,7 @@ import pytest
 import veery
 from tests.api.checking import feed, ids, posts, refused
 from tests.api.importing import import_follows, import_tweets, import_users, start_of
-from veery_servers.home_mixer.pipeline import SCAN_BUDGET
+from veery_servers.pages.pipeline import SCAN_BUDGET
 
 
 @pytest.fixture

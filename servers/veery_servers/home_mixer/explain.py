@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 
 from veery.api.home_mixer.v1.home_mixer_pb2 import ExplainResponse, Verdict
 from veery.api.types.v1.types_pb2 import Item
-from veery_servers.home_mixer import pipeline
-from veery_servers.home_mixer.query import REPEAT_WINDOW, Query
 from veery_servers.hydration.candidate import Candidate
 from veery_servers.inputs.limits import MAX_PAGE_SIZE
 from veery_servers.node import Node
+from veery_servers.pages import pipeline
+from veery_servers.pages.query import REPEAT_WINDOW, Query
 
 _PAGES_WALKED = 25
 

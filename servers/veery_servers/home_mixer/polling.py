@@ -8,11 +8,11 @@ from time import monotonic
 from veery.api.timeline.v1.timeline_pb2 import ReadNewsRequest
 from veery.api.types.v1.types_pb2 import Page
 from veery_servers.events.position import Position
-from veery_servers.home_mixer.pipeline import Product
 from veery_servers.home_mixer.posters import RecentPosters
 from veery_servers.hydration import render
 from veery_servers.inputs import limits, tokens
 from veery_servers.node import Node
+from veery_servers.pages.pipeline import Product
 
 _WATCH_PAUSE_SECONDS = 0.05
 # A quiet stream still gets new tokens, so that the one it would resume from does not grow old.

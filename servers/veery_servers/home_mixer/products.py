@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from veery.api.timeline.v1.timeline_pb2 import ReadHomesRequest, ReadProfilesRequest, Slice
 from veery.api.tweetypie.v1.tweetypie_pb2 import ListConversationRequest, ListMentionsRequest
-from veery_servers.home_mixer.pipeline import Product
-from veery_servers.home_mixer.query import Query
-from veery_servers.home_mixer.selectors import in_order, without_repeats
 from veery_servers.hydration.visibility import Rule, muted, reply_to_stranger, unseen
 from veery_servers.node import Node
+from veery_servers.pages.pipeline import Product
+from veery_servers.pages.query import Query
+from veery_servers.pages.selectors import in_order, without_repeats
 
 _SEEN: dict[str, Rule] = {"visibility": unseen}
 _WANTED = {**_SEEN, "mutes": muted}

@@ -6,15 +6,14 @@ from typing import Any
 from veery.api.home_mixer.v1 import home_mixer_pb2 as pb
 from veery.api.types.v1.types_pb2 import Page
 from veery_mesh import Error, InvalidArgument
-from veery_servers.home_mixer import pipeline
 from veery_servers.home_mixer.explain import explain
 from veery_servers.home_mixer.polling import Poller, poll_token
 from veery_servers.home_mixer.products import Products
-from veery_servers.home_mixer.query import Query
-from veery_servers.hydration import render
 from veery_servers.hydration.caches import no_such_user
 from veery_servers.inputs import limits
 from veery_servers.node import Node
+from veery_servers.pages import pipeline
+from veery_servers.pages.query import Query
 
 
 class HomeMixer:
@@ -114,7 +113,7 @@ class HomeMixer:
             if isinstance(query, Error):
                 query.describe_in(batch.failures[index])
             else:
-                _write_page(page, query)
+                query.write(page)
                 page.degraded = degraded
                 pages.append((query, page))
         return pages
@@ -122,10 +121,5 @@ class HomeMixer:
     async def _page(self, product: pipeline.Product, request: Any, subject_id: int) -> Page:
         query = Query(product.name, request.viewer_id, subject_id, request.page_size, request.page_token)
         await pipeline.run(product, self._node.hydrator, [query])
-        _write_page(page := Page(), query)
+        query.write(page := Page())
         return page
-
-
-def _write_page(page: Page, query: Query) -> None:
-    page.MergeFromString(render.repeated(query.items))
-    page.next_page_token = query.next_page_token()

@@ -24,9 +24,11 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from veery.api.types.v1 import media_pb2 as veery_dot_api_dot_types_dot_v1_dot_media__pb2
+from veery.api.types.v1 import ranking_pb2 as veery_dot_api_dot_types_dot_v1_dot_ranking__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eveery/api/types/v1/types.proto\x12\x12veery.api.types.v1\x1a google/protobuf/descriptor.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd4\x01\n\x04User\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0e\n\x06handle\x18\x02 \x01(\t\x12\x14\n\x0c\x64isplay_name\x18\x03 \x01(\t\x12\x11\n\tprotected\x18\x04 \x01(\x08\x12\x16\n\x0e\x66ollower_count\x18\x05 \x01(\x03\x12\x17\n\x0f\x66ollowing_count\x18\x06 \x01(\x03\x12\x13\n\x0b\x65xternal_id\x18\x07 \x01(\t\x12\x11\n\tsuspended\x18\x08 \x01(\x08\x12.\n\ncreated_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"r\n\x06\x45ntity\x12,\n\x04kind\x18\x01 \x01(\x0e\x32\x1e.veery.api.types.v1.EntityKind\x12\r\n\x05start\x18\x02 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x05\x12\r\n\x05value\x18\x04 \x01(\t\x12\x0f\n\x07user_id\x18\x05 \x01(\x03\"\x9a\x04\n\x05Tweet\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x11\n\tauthor_id\x18\x02 \x01(\x03\x12\x0c\n\x04text\x18\x03 \x01(\t\x12.\n\ncreated_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0breply_to_id\x18\x05 \x01(\x03\x12\x17\n\x0f\x63onversation_id\x18\x06 \x01(\x03\x12\x11\n\tquoted_id\x18\x07 \x01(\x03\x12\x11\n\tmedia_ids\x18\x08 \x03(\x03\x12\x39\n\x08metadata\x18\t \x03(\x0b\x32\'.veery.api.types.v1.Tweet.MetadataEntry\x12\x0f\n\x07version\x18\n \x01(\x05\x12\x12\n\nlike_count\x18\x0b \x01(\x03\x12\x15\n\rretweet_count\x18\x0c \x01(\x03\x12\x13\n\x0breply_count\x18\r \x01(\x03\x12\x13\n\x0bquote_count\x18\x0e \x01(\x03\x12\x15\n\rretweet_of_id\x18\x0f \x01(\x03\x12\x1a\n\x12reply_to_author_id\x18\x10 \x01(\x03\x12,\n\x08\x65ntities\x18\x11 \x03(\x0b\x32\x1a.veery.api.types.v1.Entity\x12-\n\tedited_at\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xd8\x02\n\x04Item\x12\n\n\x02id\x18\x01 \x01(\x03\x12(\n\x05tweet\x18\x02 \x01(\x0b\x32\x19.veery.api.types.v1.Tweet\x12(\n\x06\x61uthor\x18\x03 \x01(\x0b\x32\x18.veery.api.types.v1.User\x12+\n\tretweeter\x18\x04 \x01(\x0b\x32\x18.veery.api.types.v1.User\x12)\n\x06quoted\x18\x05 \x01(\x0b\x32\x19.veery.api.types.v1.Tweet\x12\r\n\x05liked\x18\x06 \x01(\x08\x12\x11\n\tretweeted\x18\x07 \x01(\x08\x12/\n\rquoted_author\x18\x08 \x01(\x0b\x32\x18.veery.api.types.v1.User\x12\x19\n\x11quote_unavailable\x18\t \x01(\x08\x12*\n\x07retweet\x18\n \x01(\x0b\x32\x19.veery.api.types.v1.Tweet\"n\n\x04Page\x12\'\n\x05items\x18\x01 \x03(\x0b\x32\x18.veery.api.types.v1.Item\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\npoll_token\x18\x03 \x01(\t\x12\x10\n\x08\x64\x65graded\x18\x04 \x01(\x08\"P\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x16\n\x0eretry_after_ms\x18\x04 \x01(\x03\"\xc0\x01\n\x0cImportReport\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x01 \x01(\x05\x12\x11\n\tunchanged\x18\x02 \x01(\x05\x12@\n\x08\x66\x61ilures\x18\x03 \x03(\x0b\x32..veery.api.types.v1.ImportReport.FailuresEntry\x1aL\n\rFailuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.veery.api.types.v1.Failure:\x02\x38\x01*\x89\x01\n\nEntityKind\x12\x1b\n\x17\x45NTITY_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x45NTITY_KIND_MENTION\x10\x01\x12\x17\n\x13\x45NTITY_KIND_HASHTAG\x10\x02\x12\x17\n\x13\x45NTITY_KIND_CASHTAG\x10\x03\x12\x13\n\x0f\x45NTITY_KIND_URL\x10\x04:.\n\x05\x61\x63tor\x12\x1d.google.protobuf.FieldOptions\x18\xa9\x8b\x03 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eveery/api/types/v1/types.proto\x12\x12veery.api.types.v1\x1a google/protobuf/descriptor.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1eveery/api/types/v1/media.proto\x1a veery/api/types/v1/ranking.proto\"\xd4\x01\n\x04User\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0e\n\x06handle\x18\x02 \x01(\t\x12\x14\n\x0c\x64isplay_name\x18\x03 \x01(\t\x12\x11\n\tprotected\x18\x04 \x01(\x08\x12\x16\n\x0e\x66ollower_count\x18\x05 \x01(\x03\x12\x17\n\x0f\x66ollowing_count\x18\x06 \x01(\x03\x12\x13\n\x0b\x65xternal_id\x18\x07 \x01(\t\x12\x11\n\tsuspended\x18\x08 \x01(\x08\x12.\n\ncreated_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"r\n\x06\x45ntity\x12,\n\x04kind\x18\x01 \x01(\x0e\x32\x1e.veery.api.types.v1.EntityKind\x12\r\n\x05start\x18\x02 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x05\x12\r\n\x05value\x18\x04 \x01(\t\x12\x0f\n\x07user_id\x18\x05 \x01(\x03\"\xc4\x04\n\x05Tweet\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x11\n\tauthor_id\x18\x02 \x01(\x03\x12\x0c\n\x04text\x18\x03 \x01(\t\x12.\n\ncreated_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0breply_to_id\x18\x05 \x01(\x03\x12\x17\n\x0f\x63onversation_id\x18\x06 \x01(\x03\x12\x11\n\tquoted_id\x18\x07 \x01(\x03\x12\x11\n\tmedia_ids\x18\x08 \x03(\x03\x12\x39\n\x08metadata\x18\t \x03(\x0b\x32\'.veery.api.types.v1.Tweet.MetadataEntry\x12\x0f\n\x07version\x18\n \x01(\x05\x12\x12\n\nlike_count\x18\x0b \x01(\x03\x12\x15\n\rretweet_count\x18\x0c \x01(\x03\x12\x13\n\x0breply_count\x18\r \x01(\x03\x12\x13\n\x0bquote_count\x18\x0e \x01(\x03\x12\x15\n\rretweet_of_id\x18\x0f \x01(\x03\x12\x1a\n\x12reply_to_author_id\x18\x10 \x01(\x03\x12,\n\x08\x65ntities\x18\x11 \x03(\x0b\x32\x1a.veery.api.types.v1.Entity\x12-\n\tedited_at\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x05media\x18\x13 \x03(\x0b\x32\x19.veery.api.types.v1.Media\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x84\x03\n\x04Item\x12\n\n\x02id\x18\x01 \x01(\x03\x12(\n\x05tweet\x18\x02 \x01(\x0b\x32\x19.veery.api.types.v1.Tweet\x12(\n\x06\x61uthor\x18\x03 \x01(\x0b\x32\x18.veery.api.types.v1.User\x12+\n\tretweeter\x18\x04 \x01(\x0b\x32\x18.veery.api.types.v1.User\x12)\n\x06quoted\x18\x05 \x01(\x0b\x32\x19.veery.api.types.v1.Tweet\x12\r\n\x05liked\x18\x06 \x01(\x08\x12\x11\n\tretweeted\x18\x07 \x01(\x08\x12/\n\rquoted_author\x18\x08 \x01(\x0b\x32\x18.veery.api.types.v1.User\x12\x19\n\x11quote_unavailable\x18\t \x01(\x08\x12*\n\x07retweet\x18\n \x01(\x0b\x32\x19.veery.api.types.v1.Tweet\x12*\n\x06reason\x18\x0b \x01(\x0b\x32\x1a.veery.api.types.v1.Reason\"`\n\nSuggestion\x12&\n\x04user\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.User\x12*\n\x06reason\x18\x02 \x01(\x0b\x32\x1a.veery.api.types.v1.Reason\"\xa5\x01\n\x04Page\x12\'\n\x05items\x18\x01 \x03(\x0b\x32\x18.veery.api.types.v1.Item\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\npoll_token\x18\x03 \x01(\t\x12\x10\n\x08\x64\x65graded\x18\x04 \x01(\x08\x12\x35\n\rwho_to_follow\x18\x05 \x03(\x0b\x32\x1e.veery.api.types.v1.Suggestion\"P\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x16\n\x0eretry_after_ms\x18\x04 \x01(\x03\"\xc0\x01\n\x0cImportReport\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x01 \x01(\x05\x12\x11\n\tunchanged\x18\x02 \x01(\x05\x12@\n\x08\x66\x61ilures\x18\x03 \x03(\x0b\x32..veery.api.types.v1.ImportReport.FailuresEntry\x1aL\n\rFailuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.veery.api.types.v1.Failure:\x02\x38\x01*\x89\x01\n\nEntityKind\x12\x1b\n\x17\x45NTITY_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x45NTITY_KIND_MENTION\x10\x01\x12\x17\n\x13\x45NTITY_KIND_HASHTAG\x10\x02\x12\x17\n\x13\x45NTITY_KIND_CASHTAG\x10\x03\x12\x13\n\x0f\x45NTITY_KIND_URL\x10\x04:.\n\x05\x61\x63tor\x12\x1d.google.protobuf.FieldOptions\x18\xa9\x8b\x03 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,24 +39,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TWEET_METADATAENTRY']._serialized_options = b'8\001'
   _globals['_IMPORTREPORT_FAILURESENTRY']._loaded_options = None
   _globals['_IMPORTREPORT_FAILURESENTRY']._serialized_options = b'8\001'
-  _globals['_ENTITYKIND']._serialized_start=1730
-  _globals['_ENTITYKIND']._serialized_end=1867
-  _globals['_USER']._serialized_start=122
-  _globals['_USER']._serialized_end=334
-  _globals['_ENTITY']._serialized_start=336
-  _globals['_ENTITY']._serialized_end=450
-  _globals['_TWEET']._serialized_start=453
-  _globals['_TWEET']._serialized_end=991
-  _globals['_TWEET_METADATAENTRY']._serialized_start=944
-  _globals['_TWEET_METADATAENTRY']._serialized_end=991
-  _globals['_ITEM']._serialized_start=994
-  _globals['_ITEM']._serialized_end=1338
-  _globals['_PAGE']._serialized_start=1340
-  _globals['_PAGE']._serialized_end=1450
-  _globals['_FAILURE']._serialized_start=1452
-  _globals['_FAILURE']._serialized_end=1532
-  _globals['_IMPORTREPORT']._serialized_start=1535
-  _globals['_IMPORTREPORT']._serialized_end=1727
-  _globals['_IMPORTREPORT_FAILURESENTRY']._serialized_start=1651
-  _globals['_IMPORTREPORT_FAILURESENTRY']._serialized_end=1727
+  _globals['_ENTITYKIND']._serialized_start=2036
+  _globals['_ENTITYKIND']._serialized_end=2173
+  _globals['_USER']._serialized_start=188
+  _globals['_USER']._serialized_end=400
+  _globals['_ENTITY']._serialized_start=402
+  _globals['_ENTITY']._serialized_end=516
+  _globals['_TWEET']._serialized_start=519
+  _globals['_TWEET']._serialized_end=1099
+  _globals['_TWEET_METADATAENTRY']._serialized_start=1052
+  _globals['_TWEET_METADATAENTRY']._serialized_end=1099
+  _globals['_ITEM']._serialized_start=1102
+  _globals['_ITEM']._serialized_end=1490
+  _globals['_SUGGESTION']._serialized_start=1492
+  _globals['_SUGGESTION']._serialized_end=1588
+  _globals['_PAGE']._serialized_start=1591
+  _globals['_PAGE']._serialized_end=1756
+  _globals['_FAILURE']._serialized_start=1758
+  _globals['_FAILURE']._serialized_end=1838
+  _globals['_IMPORTREPORT']._serialized_start=1841
+  _globals['_IMPORTREPORT']._serialized_end=2033
+  _globals['_IMPORTREPORT_FAILURESENTRY']._serialized_start=1957
+  _globals['_IMPORTREPORT_FAILURESENTRY']._serialized_end=2033
 # @@protoc_insertion_point(module_scope)

@@ -19,6 +19,8 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf.internal import extension_dict as _extension_dict
+from veery.api.types.v1 import media_pb2 as _media_pb2
+from veery.api.types.v1 import ranking_pb2 as _ranking_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -182,6 +184,7 @@ class Tweet(_message.Message):
     REPLY_TO_AUTHOR_ID_FIELD_NUMBER: _builtins.int
     ENTITIES_FIELD_NUMBER: _builtins.int
     EDITED_AT_FIELD_NUMBER: _builtins.int
+    MEDIA_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """A Snowflake id: higher is newer."""
     author_id: _builtins.int
@@ -213,6 +216,10 @@ class Tweet(_message.Message):
     def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entity]: ...
     @_builtins.property
     def edited_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def media(self) -> _containers.RepeatedCompositeFieldContainer[_media_pb2.Media]:
+        """What `media_ids` name, in their order."""
+
     def __init__(
         self,
         *,
@@ -234,10 +241,11 @@ class Tweet(_message.Message):
         reply_to_author_id: _builtins.int = ...,
         entities: _abc.Iterable[Global___Entity] | None = ...,
         edited_at: _timestamp_pb2.Timestamp | None = ...,
+        media: _abc.Iterable[_media_pb2.Media] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "edited_at", b"edited_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author_id", b"author_id", "conversation_id", b"conversation_id", "created_at", b"created_at", "edited_at", b"edited_at", "entities", b"entities", "id", b"id", "like_count", b"like_count", "media_ids", b"media_ids", "metadata", b"metadata", "quote_count", b"quote_count", "quoted_id", b"quoted_id", "reply_count", b"reply_count", "reply_to_author_id", b"reply_to_author_id", "reply_to_id", b"reply_to_id", "retweet_count", b"retweet_count", "retweet_of_id", b"retweet_of_id", "text", b"text", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author_id", b"author_id", "conversation_id", b"conversation_id", "created_at", b"created_at", "edited_at", b"edited_at", "entities", b"entities", "id", b"id", "like_count", b"like_count", "media", b"media", "media_ids", b"media_ids", "metadata", b"metadata", "quote_count", b"quote_count", "quoted_id", b"quoted_id", "reply_count", b"reply_count", "reply_to_author_id", b"reply_to_author_id", "reply_to_id", b"reply_to_id", "retweet_count", b"retweet_count", "retweet_of_id", b"retweet_of_id", "text", b"text", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -259,6 +267,7 @@ class Item(_message.Message):
     QUOTED_AUTHOR_FIELD_NUMBER: _builtins.int
     QUOTE_UNAVAILABLE_FIELD_NUMBER: _builtins.int
     RETWEET_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """The entry's id. A retweet has its own."""
     liked: _builtins.bool
@@ -284,6 +293,10 @@ class Item(_message.Message):
     def retweet(self) -> Global___Tweet:
         """The retweet itself, with its time."""
 
+    @_builtins.property
+    def reason(self) -> _ranking_pb2.Reason:
+        """Only in For You."""
+
     def __init__(
         self,
         *,
@@ -297,14 +310,41 @@ class Item(_message.Message):
         quoted_author: Global___User | None = ...,
         quote_unavailable: _builtins.bool = ...,
         retweet: Global___Tweet | None = ...,
+        reason: _ranking_pb2.Reason | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "quoted", b"quoted", "quoted_author", b"quoted_author", "retweet", b"retweet", "retweeter", b"retweeter", "tweet", b"tweet"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "quoted", b"quoted", "quoted_author", b"quoted_author", "reason", b"reason", "retweet", b"retweet", "retweeter", b"retweeter", "tweet", b"tweet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "id", b"id", "liked", b"liked", "quote_unavailable", b"quote_unavailable", "quoted", b"quoted", "quoted_author", b"quoted_author", "retweet", b"retweet", "retweeted", b"retweeted", "retweeter", b"retweeter", "tweet", b"tweet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "id", b"id", "liked", b"liked", "quote_unavailable", b"quote_unavailable", "quoted", b"quoted", "quoted_author", b"quoted_author", "reason", b"reason", "retweet", b"retweet", "retweeted", b"retweeted", "retweeter", b"retweeter", "tweet", b"tweet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Item: _TypeAlias = Item  # noqa: Y015
+
+@_typing.final
+class Suggestion(_message.Message):
+    """An account that the viewer might follow."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def user(self) -> Global___User: ...
+    @_builtins.property
+    def reason(self) -> _ranking_pb2.Reason: ...
+    def __init__(
+        self,
+        *,
+        user: Global___User | None = ...,
+        reason: _ranking_pb2.Reason | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "user", b"user"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "user", b"user"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Suggestion: _TypeAlias = Suggestion  # noqa: Y015
 
 @_typing.final
 class Page(_message.Message):
@@ -316,14 +356,21 @@ class Page(_message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     POLL_TOKEN_FIELD_NUMBER: _builtins.int
     DEGRADED_FIELD_NUMBER: _builtins.int
+    WHO_TO_FOLLOW_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty only at the end. A page may be short, or have no items, before that."""
     poll_token: _builtins.str
     """On Following pages and polls: where to poll from for what is posted after this page was read."""
     degraded: _builtins.bool
-    """The page may be stale, because the database was away and the operator allows that."""
+    """The page lacks a search partition or a ranking source; or it may be stale, because the database
+    was away and the operator allows that.
+    """
     @_builtins.property
     def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___Item]: ...
+    @_builtins.property
+    def who_to_follow(self) -> _containers.RepeatedCompositeFieldContainer[Global___Suggestion]:
+        """Only on the first page of For You."""
+
     def __init__(
         self,
         *,
@@ -331,10 +378,11 @@ class Page(_message.Message):
         next_page_token: _builtins.str = ...,
         poll_token: _builtins.str = ...,
         degraded: _builtins.bool = ...,
+        who_to_follow: _abc.Iterable[Global___Suggestion] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "items", b"items", "next_page_token", b"next_page_token", "poll_token", b"poll_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "items", b"items", "next_page_token", b"next_page_token", "poll_token", b"poll_token", "who_to_follow", b"who_to_follow"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -3,7 +3,9 @@
 import struct
 from itertools import chain
 
+from veery.api.types.v1.types_pb2 import Page
 from veery_mesh import InvalidArgument
+from veery_servers.hydration import render
 from veery_servers.inputs import limits, tokens
 
 REPEAT_WINDOW = 50
@@ -47,6 +49,10 @@ class Query:
                 raise InvalidArgument("page_token is damaged", "BAD_TOKEN")
             self.cursor = int.from_bytes(content[:8], signed=True)
             self.retweeted = dict(struct.iter_unpack(">qb", content[8:]))
+
+    def write(self, page: Page) -> None:
+        page.MergeFromString(render.repeated(self.items))
+        page.next_page_token = self.next_page_token()
 
     def next_page_token(self) -> str:
         if self.ended and not self.pending:

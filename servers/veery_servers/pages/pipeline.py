@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from veery_mesh import span
-from veery_servers.home_mixer.query import Query
 from veery_servers.hydration import render
 from veery_servers.hydration.candidate import Candidate
 from veery_servers.hydration.hydrator import Hydrator
 from veery_servers.hydration.viewer import Viewer
 from veery_servers.hydration.visibility import Rule
+from veery_servers.pages.query import Query
 
 # A page that has looked at this many entries is returned short, with a token.
 SCAN_BUDGET = 5_000

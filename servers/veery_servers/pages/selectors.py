@@ -1,7 +1,7 @@
 """Selectors: which of the candidates that passed the filters go on the page."""
 
-from veery_servers.home_mixer.query import REPEAT_WINDOW, Query
 from veery_servers.hydration.candidate import Candidate
+from veery_servers.pages.query import REPEAT_WINDOW, Query
 
 
 def in_order(query: Query, candidates: list[Candidate]) -> list[Candidate]:

@@ -1,0 +1,1 @@
+"""The gateway serves the public API over HTTP."""

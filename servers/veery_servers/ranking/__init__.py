@@ -1,0 +1,1 @@
+"""The algorithms of For You: features, candidate sources, models and their training."""

@@ -1,0 +1,8 @@
+"""Settings of media."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class MediaSettings:
+    pass

@@ -1,0 +1,8 @@
+"""Settings of For You."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankingSettings:
+    pass

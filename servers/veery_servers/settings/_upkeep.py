@@ -1,0 +1,8 @@
+"""Settings of housekeeping."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpkeepSettings:
+    pass
