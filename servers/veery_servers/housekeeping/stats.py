@@ -1,0 +1,14 @@
+"""Housekeeping's metrics."""
+
+from veery_mesh.metrics import Counter, Gauge, Metric
+
+REMOVED = Metric(
+    Counter,
+    "veery_housekeeping_removed",
+    "What has expired: `log_records`, `log_epochs`, `request_ids` and `deleted_tweets`.",
+    "chore",
+)
+FAILURES = Metric(Counter, "veery_housekeeping_failures", "Rounds that an error cut short.", "chore")
+BEHIND = Metric(
+    Gauge, "veery_housekeeping_behind_seconds", "Time since this process last found nothing left.", "chore"
+)
