@@ -1,0 +1,39 @@
+"""Array types, and the few operations on ids that numpy lacks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+Table = NDArray[np.void]
+
+
+def locate(known: Ids, wanted: Ids) -> tuple[Ids, Mask]:
+    """Where each of `wanted` is in the sorted `known`, and whether it is there at all."""
+    if not len(known):
+        return np.zeros(wanted.shape, np.int64), np.zeros(wanted.shape, bool)
+    places = np.minimum(known.searchsorted(wanted), len(known) - 1)
+    return places, known[places] == wanted
+
+
+def among(known: Ids, wanted: Ids) -> Mask:
+    return locate(known, wanted)[1]
+
+
+def look_up(known: Ids, values: NDArray[Any], wanted: Ids) -> NDArray[Any]:
+    """The row of `values` for each of `wanted`, or zeros."""
+    places, found = locate(known, wanted)
+    rows = np.zeros((len(wanted), *values.shape[1:]), values.dtype)
+    rows[found] = values[places[found]]
+    return rows
+
+
+def top(scores: Floats, count: int) -> Ids:
+    """The places of the highest scores, best first."""
+    if count >= len(scores):
+        return np.argsort(-scores, kind="stable")
+    best = np.argpartition(-scores, count)[:count]
+    return best[np.argsort(-scores[best], kind="stable")]

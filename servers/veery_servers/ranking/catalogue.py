@@ -1,0 +1,103 @@
+"""The tweets that can be recommended, a row each, with their decayed engagement counts."""
+
+from collections.abc import Sequence
+from itertools import repeat
+
+import numpy as np
+
+from veery_servers.ranking.arrays import Floats, Ids, Table, top
+from veery_servers.ranking.records import TWEET, Tweet
+from veery_servers.ranking.timescales import HALF_LIVES, RATES
+
+SHELF = 4096
+_SHELF_RUNGS = (4, 7)
+
+
+class Catalogue:
+    """Row 0 stands for every tweet that is not held.
+
+    A count is kept as the logarithm of the sum of exp(rate * time), so that events may come in any order
+    and nothing needs decaying as time passes.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self.row_of: dict[int, int] = {}
+        # The system maps zeroed memory only once it is written, so unused rows cost nothing.
+        self.tweets: Table = np.zeros(limit + 1, TWEET)
+        self.changed = np.zeros(limit + 1, bool)
+        """Rows whose embeddings are out of date."""
+        self._heat = np.zeros((limit + 1, len(HALF_LIVES)))
+        self._counts = np.zeros(limit + 1)
+        self._free: list[int] = []
+        self._shelf: set[int] = set()
+        self._shelf_rows: Ids | None = None
+
+    def rows(self, ids: Ids) -> Ids:
+        return np.fromiter(map(self.row_of.get, ids.tolist(), repeat(0)), np.int64, len(ids))
+
+    def room(self) -> int:
+        return self._limit - len(self.row_of)
+
+    def add(self, tweets: Sequence[Tweet]) -> None:
+        """Takes new tweets, no more than there is room for."""
+        rows = []
+        for tweet in tweets:
+            rows.append(self._free.pop() if self._free else len(self.row_of) + 1)
+            self.row_of[tweet.id] = rows[-1]
+        self.tweets[rows] = np.fromiter(tweets, TWEET, len(tweets))
+        self._heat[rows] = self.tweets["time"][rows, None] * RATES
+        self._counts[rows] = 1
+        self._touch(rows)
+
+    def remove(self, tweet: int) -> None:
+        if row := self.row_of.pop(tweet, 0):
+            self.tweets[row] = self.tweets[0]
+            self._free.append(row)
+            self._shelf.discard(row)
+            self._shelf_rows = None
+
+    def oldest(self, count: int) -> Ids:
+        held = self.tweets[self.tweets["id"] != 0]
+        ids: Ids = held["id"][top(-held["time"], count)]
+        return ids
+
+    def count(self, rows: list[int], times: list[float]) -> None:
+        np.logaddexp.at(self._heat, rows, np.multiply.outer(times, RATES))
+        np.add.at(self._counts, rows, 1)
+        self._touch(rows)
+
+    def recount(self, row: int, times: Floats) -> None:
+        times = np.append(times, self.tweets["time"][row])
+        self._heat[row] = np.logaddexp.reduce(np.multiply.outer(times, RATES))
+        self._counts[row] = len(times)
+        self._touch([row])
+
+    def counts(self, rows: Ids) -> Floats:
+        """Engagements, with the writing of the tweet as one."""
+        return np.maximum(self._counts[rows], 1)
+
+    def log_heat(self, rows: Ids, now: float) -> Floats:
+        """The logarithms of the decayed counts, a column for each half-life."""
+        heat = np.minimum(self._heat[rows] - now * RATES, np.log(self.counts(rows))[:, None])
+        return np.where(rows[:, None] > 0, heat, 0.0)
+
+    def shelf(self) -> Ids:
+        """The rows of the few thousand hottest and newest tweets: what a source may scan for a request."""
+        if self._shelf_rows is None:
+            self._shelf_rows = np.sort(np.fromiter(self._shelf, np.int64, len(self._shelf)))
+        return self._shelf_rows
+
+    def _touch(self, rows: list[int]) -> None:
+        self.changed[rows] = True
+        if self._shelf.issuperset(rows):
+            return
+        self._shelf.update(rows)
+        self._shelf_rows = None
+        if len(self._shelf) > SHELF * 3 // 2:
+            held = self.shelf()
+            rising = top(self._heat[held, _SHELF_RUNGS[0]], SHELF // 2)
+            lasting = self._heat[held, _SHELF_RUNGS[1]]
+            lasting[rising] = np.inf
+            self._shelf = set(held[top(lasting, SHELF)].tolist())
+            self._shelf_rows = None

@@ -1,0 +1,70 @@
+"""The state that For You is served from."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from veery_servers.ranking.actions import DEFAULT_WEIGHTS, PREDICTED, Action
+from veery_servers.ranking.graph import Graph
+from veery_servers.ranking.models import Models
+from veery_servers.ranking.records import Signal, Tweet
+from veery_servers.ranking.view import View
+
+
+class Engine:
+    """Recent tweets and signals in bounded memory, and the models that rank them.
+
+    Events may be old, out of order or repeated. Past a limit the oldest by their own time are dropped.
+    """
+
+    def __init__(
+        self,
+        models: Models | None = None,
+        *,
+        weights: Mapping[Action, float] = DEFAULT_WEIGHTS,
+        max_tweets: int = 200_000,
+        max_signals: int = 2_000_000,
+    ) -> None:
+        """An action that `weights` leaves out keeps its default weight."""
+        # On matrices this small, more threads only spin.
+        threadpool_limits(1, user_api="blas")
+        self._graph = Graph(max_tweets, max_signals)
+        self._weights = np.array([weights.get(action, DEFAULT_WEIGHTS[action]) for action in PREDICTED])
+        self.use(models or Models())
+
+    def use(self, models: Models) -> None:
+        self.models = models
+
+    def add_tweets(self, tweets: Iterable[Tweet]) -> None:
+        self._graph.add_tweets(tweets)
+
+    def add_signals(self, signals: Iterable[Signal]) -> None:
+        """A user's action on a tweet counts once, however often it is added."""
+        self._graph.add_signals(signals)
+
+    def undo(self, signals: Iterable[tuple[int, int, Action]]) -> None:
+        """Takes back each (user, tweet, action), if it is there."""
+        self._graph.undo(signals)
+
+    def remove_tweets(self, ids: Iterable[int]) -> None:
+        """Stops recommending these. One that is added again returns with its engagements."""
+        self._graph.remove_tweets(ids)
+
+    def erase_user(self, user: int) -> None:
+        """Forgets a user's tweets and signals."""
+        self._graph.erase_user(user)
+
+    def sizes(self) -> dict[str, int]:
+        graph = self._graph
+        return {
+            "tweets": len(graph.catalogue.row_of),
+            "engagements": graph.by_tweet.count,
+            "impressions": graph.seen.count,
+            "feedback": graph.feedback.count,
+        }
+
+    def view(self, viewer: int, followed: ArrayLike, now: float) -> View:
+        """One request's view. Its methods share their work; drop it before the engine is next changed."""
+        return View(self._graph, self.models, self._weights, viewer, followed, now)
