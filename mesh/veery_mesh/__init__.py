@@ -4,6 +4,7 @@ Generated stubs take a `Channel` from here, and reach a service in this process 
 """
 
 from veery_mesh._batcher import Batcher
+from veery_mesh._bridge import Bridge
 from veery_mesh._channel import Channel
 from veery_mesh._cluster import Cluster
 from veery_mesh._deadline import time_left, within
@@ -35,6 +36,7 @@ __all__ = [
     "LIVENESS",
     "AlreadyExists",
     "Batcher",
+    "Bridge",
     "Caller",
     "Channel",
     "Cluster",

@@ -11,15 +11,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
-from veery_mesh._errors import (
-    NEVER,
-    PUSHBACK_KEY,
-    REASON_KEY,
-    TRACE_ID_KEY,
-    Error,
-    InvalidArgument,
-    Unavailable,
-)
+from veery_mesh._errors import Error, InvalidArgument, Unavailable, error_of
 from veery_mesh._method import Method
 from veery_mesh._tls import Tls
 
@@ -110,7 +102,7 @@ class Connection(ABC):
             return self._closed()
         trailers = dict(iter(failure.trailing_metadata() or ()))
         code = failure.code()
-        error = Error.of(code, failure.details() or code.name, trailers.get(REASON_KEY, ""))
+        error = error_of(code, failure.details() or code.name, trailers)
         if not error.reason and request.ByteSize() > MAX_REQUEST_BYTES:
             field, _ = max(request.ListFields(), key=lambda pair: len(str(pair[1])))
             error = InvalidArgument(f"{field.name} takes the request past 4 MiB", "REQUEST_TOO_LARGE")
@@ -120,9 +112,7 @@ class Connection(ABC):
             or (code == grpc.StatusCode.UNAVAILABLE and not self.is_connected())
         ):
             error = unreachable(f"cannot reach {self._address}: {error.message}")
-        if (pushback := trailers.get(PUSHBACK_KEY)) is not None:
-            error.retry_after = int(pushback) / 1000 if pushback.isdecimal() else NEVER
-        error.endpoint, error.trace_id = self._address, trailers.get(TRACE_ID_KEY, "")
+        error.endpoint = self._address
         return error
 
 

@@ -1,5 +1,6 @@
 """Failures, as handlers raise them and callers catch them, on either side of the wire."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import grpc
@@ -102,3 +103,12 @@ class Internal(Error):
 
 
 _CLASSES = {kind.code: kind for kind in Error.__subclasses__()}
+
+
+def error_of(code: grpc.StatusCode, message: str, trailers: Mapping[str, str]) -> Error:
+    """The error that a call ended with."""
+    error = Error.of(code, message, trailers.get(REASON_KEY, ""))
+    if (pushback := trailers.get(PUSHBACK_KEY)) is not None:
+        error.retry_after = int(pushback) / 1000 if pushback.isdecimal() else NEVER
+    error.trace_id = trailers.get(TRACE_ID_KEY, "")
+    return error

@@ -37,13 +37,16 @@ class TokenGate:
         presented = token.encode()
         return any(hmac.compare_digest(presented, each) for each in self._tokens)
 
+    def check(self, token: str) -> None:
+        if not token:
+            raise Unauthenticated("the call needs the metadata `authorization: Bearer TOKEN`", "NO_TOKEN")
+        if not self.knows(token):
+            raise Unauthenticated("the token is not one of this server's", "WRONG_TOKEN")
+
     def __call__(
         self, caller: Caller, method: Method | None, request: Any, proceed: Service
     ) -> Awaitable[Any]:
-        if not caller.token:
-            raise Unauthenticated("the call needs the metadata `authorization: Bearer TOKEN`", "NO_TOKEN")
-        if not self.knows(caller.token):
-            raise Unauthenticated("the token is not one of this server's", "WRONG_TOKEN")
+        self.check(caller.token)
         return proceed(request)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import grpc
 
+from veery_mesh._bridge import Bridge
 from veery_mesh._connection import KEEPALIVE_MS, MAX_REQUEST_BYTES
 from veery_mesh._discovery import join_address
 from veery_mesh._gate import Gate, open_gate
@@ -52,6 +53,8 @@ class Server:
         self._server = grpc.aio.server(options=_OPTIONS)
         self._stack = ServerStack(gate, trace_share, reader_patience)
         self._stopping = False
+        #: What health checks say.
+        self.ready = False
         self._health = Health()
         # A stack of its own, which has no gate and makes no traces.
         self._health_stack = ServerStack(open_gate, None, reader_patience)
@@ -75,6 +78,10 @@ class Server:
             return self._server.add_secure_port(join_address(host, port), tls.for_server(mutual=mutual))
         return self._server.add_insecure_port(join_address(host, port))
 
+    def bridge(self, handlers: Handlers, *, timeout: float) -> Bridge:
+        """A way to these handlers for calls that come by another transport."""
+        return Bridge({handler.method.path: self._stack.expose(handler) for handler in handlers}, timeout)
+
     async def start(self) -> None:
         await self._server.start()
         self._health.set([LIVENESS], True)
@@ -82,7 +89,8 @@ class Server:
 
     async def set_ready(self, ready: bool) -> None:
         """Sets what health checks say of the server as a whole, and of each service."""
-        self._health.set(["", *self._names], ready and not self._stopping)
+        self.ready = ready and not self._stopping
+        self._health.set(["", *self._names], self.ready)
 
     async def stop(self, *, notice: float = 0.0, grace: float = 5.0) -> None:
         """Goes unready and serves for `notice` seconds more, while load balancers learn of it.

@@ -48,7 +48,7 @@ class ServerStack:
         self._trace_share = trace_share
         self._traces = Budget(0, _TRACES_A_SECOND)
         self._reader_patience = reader_patience
-        self._admissions: list[Admission] = []
+        self._admissions: dict[str, Admission] = {}
         self._streams: set[asyncio.Task[Any]] = set()
         self._streams_by_token: Counter[str] = Counter()
         self._streams_ended = False
@@ -90,15 +90,16 @@ class ServerStack:
 
     async def wait_for_handlers(self) -> None:
         """gRPC's own stop returns while cancelled handlers are still cleaning up."""
-        while self._streams or any(admission.in_flight for admission in self._admissions):  # noqa: ASYNC110
+        while self._streams or any(each.in_flight for each in self._admissions.values()):  # noqa: ASYNC110
             await asyncio.sleep(0.005)
 
     def _unary(self, handler: Handler) -> Any:
         """Lists the layers from the wire inwards."""
         method, call, tracer = handler
         name, gate = method.short_name, self._gate
-        admission, latency = Admission(name), SERVED.of(name)
-        self._admissions.append(admission)
+        if name not in self._admissions:
+            self._admissions[name] = Admission(name)
+        admission, latency = self._admissions[name], SERVED.of(name)
 
         async def handle(payload: bytes, context: Any) -> Any:
             metadata = dict(context.invocation_metadata())

@@ -19,15 +19,25 @@ class Gatekeeper:
         self._root = TokenGate(*node.settings.root_tokens())
         self._mutual_tls = bool(node.settings.peer_port)
         self._verifier = Verifier(node)
-        self._writes = RateLimit(node.settings.user_write_rate)
+        self.writes = RateLimit(node.settings.user_write_rate)
 
     def __call__(
         self, caller: Caller, method: Method | None, request: Any, proceed: Service
     ) -> Awaitable[Any]:
-        # Whatever is not shaped like a JWT is settled without the database.
-        if caller.token.count(".") == 2 and not self._root.knows(caller.token):
+        if self._is_jwt(caller.token):
             return self._with_jwt(caller, method, request, proceed)
         return self._root(caller, method, request, self._between_servers(caller, method, proceed))
+
+    async def user_of(self, token: str) -> int:
+        """Gives `SERVICE` for a token that may act for anyone."""
+        if self._is_jwt(token):
+            return await self._verifier.user_of(token)
+        self._root.check(token)
+        return SERVICE
+
+    def _is_jwt(self, token: str) -> bool:
+        """Whatever is not shaped like one is settled without the database."""
+        return token.count(".") == 2 and not self._root.knows(token)
 
     async def _with_jwt(self, caller: Caller, method: Method | None, request: Any, proceed: Service) -> Any:
         user_id = await self._verifier.user_of(caller.token)
@@ -44,7 +54,7 @@ class Gatekeeper:
                 f"this token has the limit of {_MOST_STREAMS} streams open", "STREAM_LIMIT"
             )
         if policy.is_rate_limited(method, request):
-            self._writes.take(user_id)
+            self.writes.take(user_id)
         policy.redact(response := await proceed(request))
         return response
 

@@ -33,7 +33,7 @@ def refusal(user_id: int, request: Any) -> PermissionDenied | None:
         if request.HasField("external_id"):
             return PermissionDenied("looking up an external_id takes a service token", "SERVICE_ONLY")
         return None
-    field = _actor_field(request.DESCRIPTOR)
+    field = actor_field(request.DESCRIPTOR)
     if field is None:
         name = request.DESCRIPTOR.name.removesuffix("Request")
         return PermissionDenied(f"{name} takes a service token", "SERVICE_ONLY")
@@ -49,7 +49,7 @@ def redact(response: Any) -> None:
 
 
 @cache
-def _actor_field(request: Descriptor) -> str | None:
+def actor_field(request: Descriptor) -> str | None:
     return next(
         (field.name for field in request.fields if field.GetOptions().Extensions[types_pb2.actor]), None
     )
