@@ -49,6 +49,8 @@ def timeline_key(user_id: int) -> bytes:
 class CheckpointStore:
     def __init__(self, scripts: Scripts, length: int) -> None:
         self.length = length
+        #: For what else a server keeps in Redis.
+        self.scripts = scripts
         self._run = scripts.run
 
     async def read(

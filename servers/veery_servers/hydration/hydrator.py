@@ -61,11 +61,15 @@ class Hydrator:
         return candidate
 
     async def can_see_account(self, viewer_id: int, account: UserRecord) -> bool:
+        return not visibility.account_unseen(await self.viewer_of(viewer_id, {account.id}), account)
+
+    async def viewer_of(self, viewer_id: int, account_ids: set[int]) -> Viewer:
+        """The viewer, with their restrictions on these accounts."""
         relations = await self._caches.relations.get(viewer_id)
         viewer = Viewer(viewer_id, relations, await self._caches.engagements.get(viewer_id))
         if relations.restrictions.floor:
-            await self._look_up_restrictions(viewer, {account.id})
-        return not visibility.account_unseen(viewer, account)
+            await self._look_up_restrictions(viewer, account_ids)
+        return viewer
 
     async def _linked_tweets(self, entries: list[TweetRecord]) -> list[TweetRecord]:
         """The originals of the retweets, and what those and the other entries quote."""

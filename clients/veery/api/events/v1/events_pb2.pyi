@@ -70,6 +70,12 @@ class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Kind.ValueType],
     KIND_UNLIKED: _Kind.ValueType  # 51
     KIND_RETWEETED: _Kind.ValueType  # 52
     KIND_UNRETWEETED: _Kind.ValueType  # 53
+    KIND_SIGNALLED: _Kind.ValueType  # 80
+    """`user_id` has a new signal on `tweet_id`, such as a click; the version of their signals."""
+    KIND_PROMOTIONS_CHANGED: _Kind.ValueType  # 81
+    """The version of the list of promoted tweets."""
+    KIND_MODELS_CHANGED: _Kind.ValueType  # 82
+    """The version of For You's models."""
 
 class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
     """What happened. Each kind says what the event's `version` counts."""
@@ -119,6 +125,12 @@ KIND_LIKED: Kind.ValueType  # 50
 KIND_UNLIKED: Kind.ValueType  # 51
 KIND_RETWEETED: Kind.ValueType  # 52
 KIND_UNRETWEETED: Kind.ValueType  # 53
+KIND_SIGNALLED: Kind.ValueType  # 80
+"""`user_id` has a new signal on `tweet_id`, such as a click; the version of their signals."""
+KIND_PROMOTIONS_CHANGED: Kind.ValueType  # 81
+"""The version of the list of promoted tweets."""
+KIND_MODELS_CHANGED: Kind.ValueType  # 82
+"""The version of For You's models."""
 Global___Kind: _TypeAlias = Kind  # noqa: Y015
 
 @_typing.final
