@@ -5,8 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from veery_mesh import metrics
+from veery_servers import process  # noqa: F401 (importing the servers defines the metrics)
 from veery_servers.settings import Settings
-from veery_servers.telemetry import stats  # noqa: F401 (importing it defines the metrics)
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 NOTE = "<!-- Written by scripts/reference.py. -->"

@@ -8,8 +8,10 @@ from veery_servers.node import Node
 from veery_servers.tweetypie.draft import TweetDraft
 from veery_servers.tweetypie.internal import TweetypieInternal
 from veery_servers.tweetypie.service import Tweetypie
+from veery_servers.tweetypie.upkeep import keep_house
 
 
 def start(node: Node) -> list[Servicer]:
     writer = Writer(node.db, node.follower, partial(TweetDraft.load, node.minter))
+    keep_house(node, writer)
     return [Tweetypie(node, writer), TweetypieInternal(node, writer)]
