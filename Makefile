@@ -49,5 +49,5 @@ $(INSTALLED):
 
 # After a change to the dependencies in pyproject.toml. This one needs uv; ARGS=--upgrade moves the pins.
 requirements:
-	uv pip compile pyproject.toml --extra server --group dev --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --extra server --extra train --group dev --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make requirements" --quiet --output-file requirements.txt $(ARGS)
