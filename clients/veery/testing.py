@@ -37,6 +37,7 @@ class LocalInstance:
     """`veery up` as a child process, made by `local_instance`."""
 
     address: str
+    http_address: str
     token: str
 
     def __init__(self, folder: Path, settings: Mapping[str, object]) -> None:
@@ -64,18 +65,20 @@ class LocalInstance:
         return self._log.read_text(errors="replace")
 
     def start(self) -> None:
-        """Starts the instance again after `stop` or a kill, with the same address, token and data."""
+        """Starts the instance again after `stop` or a kill, with the same addresses, token and data."""
         described = self._run(self._settings)
         self.address, self.token = described["address"], described["token"]
+        self.http_address = described["http_address"]
         self._tls = described["tls"] and Tls(**described["tls"])
         self._settings["port"] = self.address.rpartition(":")[2]
+        self._settings["http_port"] = self.http_address.rpartition(":")[2]
 
     def stop(self) -> None:
         """Stops the servers and their stores, and keeps the data."""
         self._end_process()
         if self._description.exists():
             # It was killed, and its stores outlived it. The next start is what ends them.
-            self._run(self._settings | {"port": 0})
+            self._run(self._settings | {"port": 0, "http_port": 0})
             self._end_process()
 
     def _run(self, settings: Mapping[str, object]) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 from veery_mesh import Handlers, Server, Servicer
 from veery_servers import (
     fanout,
+    gateway,
     gizmoduck,
     home_mixer,
     media,
@@ -41,7 +42,10 @@ SERVERS: dict[str, Callable[[Node], list[Servicer]]] = {
     "media": media.start,
     "ranker": ranker.start,
     "home_mixer": home_mixer.start,
+    "gateway": gateway.start,
 }
+
+_Stop = Callable[..., Coroutine[Any, Any, None]]
 
 _HEALTH_SECONDS = 0.25
 # A process that has not reached the log's head for this long cannot serve a read.
@@ -51,6 +55,8 @@ _UNREADY_SECONDS = 3.0
 @dataclass(frozen=True)
 class Process:
     port: int
+    # 0 unless the gateway is among its servers.
+    http_port: int
     node: Node
     # Fails if a task that the process cannot do without has ended.
     broken: asyncio.Future[None]
@@ -91,20 +97,30 @@ async def running(settings: Settings, names: Collection[str] = tuple(SERVERS)) -
             for servicer in SERVERS[name](node):
                 handlers.add(servicer, tracer_of(name))
         # Any one address serves the whole API.
-        for name in settings.peer_targets().keys() - set(names):
+        for name in settings.peer_targets().keys() - {*names, "gateway"}:
             for service in peers.services_of(name):
                 handlers.forward(service, channel, tracer_of(next(iter(names))))
 
-        server = Server(
-            handlers, Gatekeeper(node), trace_share=settings.trace_share if settings.otlp_endpoint else None
-        )
+        gate = Gatekeeper(node)
+        server = Server(handlers, gate, trace_share=settings.trace_share if settings.otlp_endpoint else None)
         port = server.listen(settings.host, settings.port, settings.tls())
         if settings.peer_port:
             server.listen(settings.host, settings.peer_port, settings.tls(), mutual=True)
         await server.start()
-        stack.push_async_callback(server.stop, notice=settings.stop_notice)
+        # They stop together, since the calls of both are in the one server's hands.
+        stops: list[_Stop] = [server.stop]
+        stack.push_async_callback(_stop_together, stops, settings.stop_notice)
+        http_port = 0
+        if "gateway" in names:
+            listener = await gateway.listen(node, server, gate)
+            stops.append(listener.stop)
+            http_port = listener.port
         keep_running(_report_health(server, node))
-        yield Process(port, node, broken)
+        yield Process(port, http_port, node, broken)
+
+
+async def _stop_together(stops: list[_Stop], notice: float) -> None:
+    await asyncio.gather(*(stop(notice=notice) for stop in stops))
 
 
 async def _report_health(server: Server, node: Node) -> None:

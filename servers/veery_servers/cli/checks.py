@@ -1,7 +1,9 @@
 """Finds mistakes in the settings before anything starts, and says in one line how to fix each."""
 
+import re
 import socket
 import ssl
+from collections.abc import Collection
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
@@ -18,9 +20,11 @@ _URLS = {
     "REDIS_URL": (("redis", "rediss", "unix"), "redis://:PASSWORD@HOST:PORT/0"),
     "OTLP_ENDPOINT": (("http", "https"), "http://HOST:PORT"),
 }
+# As browsers spell one. Any other spelling would match no request.
+_ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[a-z0-9.:\[\]_-]+")
 
 
-def check_settings(settings: Settings) -> None:
+def check_settings(settings: Settings, names: Collection[str] = SERVERS) -> None:
     if settings.postgres_url:
         _check_url("POSTGRES_URL", settings.postgres_url)
     if settings.redis_url:
@@ -41,10 +45,16 @@ def check_settings(settings: Settings) -> None:
         check_server_name(name)
         if not all(target.split(",")):
             raise click.ClickException(f"VEERY_PEERS gives {name} no address: write {name}=HOST:PORT")
+    for origin in settings.origins():
+        if not _ORIGIN.fullmatch(origin):
+            raise click.ClickException(
+                f"VEERY_HTTP_ORIGINS has {origin!r}: write https://HOST[:PORT], in lower case, with no path"
+            )
     ports = {
         "--port": settings.port,
         "--peer-port": settings.peer_port,
         "--metrics-port": settings.metrics_port,
+        "--http-port": settings.gateway_port() if "gateway" in names else 0,
     }
     for flag, port in ports.items():
         if port and len(alike := [other for other in ports if ports[other] == port]) > 1:

@@ -15,7 +15,7 @@ from veery import Tls, default_home
 from veery_servers import local
 from veery_servers.cli.checks import check_settings
 from veery_servers.cli.demo import seed_demo, show_demo
-from veery_servers.cli.serving import Serving, run_until, serve_together
+from veery_servers.cli.serving import Serving, http_url, run_until, serve_together
 from veery_servers.cli.split import check_split, serve_split, servers_lock
 from veery_servers.cli.stopping import StopRequest
 from veery_servers.process import SERVERS
@@ -64,7 +64,8 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas:
                 if page is not None:
                     show_demo(page, home.path)
                 click.echo(
-                    f"Veery is ready at {serving.address}, with its data in {home.path}. Ctrl-C stops it."
+                    f"Veery is ready at {serving.address} and {http_url(settings, serving)}, "
+                    f"with its data in {home.path}. Ctrl-C stops it."
                 )
 
             if replicas:
@@ -95,6 +96,7 @@ def _client_tls(settings: Settings) -> Tls | None:
 def _description(settings: Settings, serving: Serving, stores: dict[str, local.Store]) -> dict[str, object]:
     return {
         "address": serving.address,
+        "http_address": serving.http_address,
         "token": settings.root_tokens()[0],
         "tls": (tls := _client_tls(settings)) and asdict(tls),
         "postgres_url": settings.postgres_url,

@@ -38,7 +38,7 @@ def serve(names: tuple[str, ...], until_eof: bool, **settings: Any) -> None:
     """Run the named servers, or `all`, on the given Postgres and Redis."""
     stop = StopRequest(at_end_of_input=until_eof)
     from veery_servers.cli.checks import check_server_name, check_settings
-    from veery_servers.cli.serving import Serving, run_until, serve_together
+    from veery_servers.cli.serving import Serving, http_url, run_until, serve_together
     from veery_servers.process import SERVERS
 
     wanted = list(SERVERS if "all" in names else dict.fromkeys(name.replace("-", "_") for name in names))
@@ -48,11 +48,12 @@ def serve(names: tuple[str, ...], until_eof: bool, **settings: Any) -> None:
     if missing := [f"VEERY_{name.upper()}" for name in required if not settings[name]]:
         raise click.ClickException(f"set {', '.join(missing)}, or use `veery up` for a local instance")
     given = Settings(**settings)
-    check_settings(given)
+    check_settings(given, wanted)
 
     async def announce(serving: Serving) -> None:
         metrics = f"http://{serving.replicas[wanted[0]][0].metrics_address}/metrics"
-        click.echo(f"Serving {', '.join(wanted)} at {serving.address}\nMetrics are at {metrics}")
+        http = f"HTTP is at {http_url(given, serving)}\n" if serving.http_address else ""
+        click.echo(f"Serving {', '.join(wanted)} at {serving.address}\n{http}Metrics are at {metrics}")
 
     logs.configure("+".join(names), given.log_format)
     run_until(stop, serve_together(given, wanted, announce))

@@ -32,6 +32,8 @@ class Replica(NamedTuple):
 @dataclass
 class Serving:
     address: str
+    # Empty without the gateway.
+    http_address: str
     replicas: dict[str, list[Replica]]
     # Called when `replicas` has changed.
     on_change: Callable[[], None] = lambda: None
@@ -78,8 +80,13 @@ async def serve_together(settings: Settings, names: Collection[str], on_ready: O
             join_address(host, running.port),
             join_address(reachable(settings.metrics_host()), metrics_port),
         )
-        await on_ready(Serving(replica.address, {name: [replica] for name in names}))
+        http_address = join_address(host, running.http_port) if running.http_port else ""
+        await on_ready(Serving(replica.address, http_address, {name: [replica] for name in names}))
         await running.broken
+
+
+def http_url(settings: Settings, serving: Serving) -> str:
+    return f"{'https' if settings.tls_cert else 'http'}://{serving.http_address}"
 
 
 def reachable(host: str) -> str:

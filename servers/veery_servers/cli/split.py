@@ -26,6 +26,8 @@ _log = logging.getLogger(__name__)
 
 # It serves the instance's address, since most calls are for it, and passes the others on.
 _FRONT = "home_mixer"
+# Callers reach these, and so they may have load balancers before them.
+_OUTER = (_FRONT, "gateway")
 _LOOPBACK = "127.0.0.1"
 _WATCH_SECONDS = 0.2
 _LONGEST_PAUSE_SECONDS = 5.0
@@ -106,7 +108,7 @@ def servers_lock(home: Path) -> Iterator[int]:
 
 async def serve_split(settings: Settings, replicas: int, home: Path, lock: int, on_ready: OnReady) -> None:
     children = [_Child(name, own, lock) for name, own in _plan(settings, replicas, home)]
-    fronts = [child for child in children if child.name == _FRONT]
+    fronts, gateways = ([child for child in children if child.name == name] for name in _OUTER)
 
     def describe() -> dict[str, list[Replica]]:
         return {name: [child.describe() for child in children if child.name == name] for name in SERVERS}
@@ -128,14 +130,15 @@ async def serve_split(settings: Settings, replicas: int, home: Path, lock: int, 
         first, *rest = children
         if not await first.start() or not all(await asyncio.gather(*(child.start() for child in rest))):
             raise click.exceptions.Exit(1)
-        serving = Serving(fronts[0].describe().address, describe())
+        http_address = join_address(reachable(settings.host), gateways[0].settings.http_port)
+        serving = Serving(fronts[0].describe().address, http_address, describe())
         await on_ready(serving)
         async with asyncio.TaskGroup() as watchers:
             for child in children:
                 watchers.create_task(keep_alive(child))
     finally:
         # The fronts finish their calls while the servers behind them still answer.
-        for group in (fronts, children):
+        for group in (gateways + fronts, children):
             for child in group:
                 child.ask_to_stop()
             for child in group:
@@ -143,19 +146,20 @@ async def serve_split(settings: Settings, replicas: int, home: Path, lock: int, 
 
 
 def _plan(settings: Settings, replicas: int, home: Path) -> list[tuple[str, Settings]]:
-    ports = _free_ports(home / "ports", {settings.port, settings.peer_port, settings.metrics_port})
+    http_port = settings.gateway_port()
+    ports = _free_ports(home / "ports", {settings.port, settings.peer_port, settings.metrics_port, http_port})
     planned = []
     for name in SERVERS:
         for number in range(replicas):
             is_address = name == _FRONT and number == 0
             own = replace(
                 settings,
-                host=settings.host if name == _FRONT else _LOOPBACK,
+                host=settings.host if name in _OUTER else _LOOPBACK,
                 port=(is_address and settings.port) or next(ports),
                 metrics_port=(is_address and settings.metrics_port) or next(ports),
                 peer_port=((is_address and settings.peer_port) or next(ports)) if settings.tls_cert else 0,
-                # Only the fronts have load balancers to give notice to.
-                stop_notice=settings.stop_notice if name == _FRONT else 0,
+                http_port=((number == 0 and http_port) or next(ports)) if name == "gateway" else 0,
+                stop_notice=settings.stop_notice if name in _OUTER else 0,
             )
             planned.append((name, own))
     peers = ",".join(

@@ -1,0 +1,125 @@
+"""Puts the application on a port, with uvicorn, in the event loop that the other servers run in."""
+
+import asyncio
+import socket
+import ssl
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from veery_servers.settings import Settings
+
+_MOST_HEAD_BYTES = 64 * 1024
+_HEAD_SECONDS = 30
+# Longer than load balancers keep an idle connection, or they would send on one that is closing.
+_KEEP_ALIVE_SECONDS = 75
+_GRACE_SECONDS = 5
+
+
+class Listener:
+    """uvicorn's own `serve` would take over the signals, and wake ten times a second."""
+
+    def __init__(self, settings: Settings, app: ASGIApp) -> None:
+        config = uvicorn.Config(
+            app,
+            http=_BoundedProtocol,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            # Its warnings are of malformed requests, with which anyone could fill the log.
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            headers=[("x-content-type-options", "nosniff")],
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        config.load()
+        config.ssl = _renewing_tls(settings) if settings.tls_cert else None
+        self._server = uvicorn.Server(config)
+        self._server.lifespan = config.lifespan_class(config)
+        family = socket.getaddrinfo(settings.host, None)[0][0]
+        self._socket = socket.create_server(
+            (settings.host, settings.gateway_port()), family=family, dualstack_ipv6=settings.host == "::"
+        )
+        self.port: int = self._socket.getsockname()[1]
+
+    async def start(self) -> None:
+        await self._server.on_tick(0)
+        await self._server.startup([self._socket])
+
+    async def keep_date(self) -> None:
+        """Renews the `Date` header."""
+        while not await self._server.on_tick(0):  # noqa: ASYNC110
+            await asyncio.sleep(1)
+
+    async def stop(self, *, notice: float) -> None:
+        await asyncio.sleep(notice)
+        await self._server.shutdown([self._socket])
+
+
+class _BoundedProtocol(HttpToolsProtocol):
+    """By itself uvicorn would read headers of any length, and wait for them for ever."""
+
+    # Since the parser last had anything to hand over.
+    _held_bytes = 0
+    _patience: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._expect_request()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_expecting()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._held_bytes += len(data)
+        super().data_received(data)
+        if self._held_bytes > _MOST_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"the URL and headers are past the limit of {_MOST_HEAD_BYTES:,} bytes")
+        elif not self.cycle or self.cycle.response_complete:
+            self._expect_request()
+
+    def on_headers_complete(self) -> None:
+        self._held_bytes = 0
+        self._stop_expecting()
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._held_bytes = 0
+        super().on_body(body)
+
+    def _expect_request(self) -> None:
+        self._patience = self._patience or self.loop.call_later(_HEAD_SECONDS, self.transport.abort)
+
+    def _stop_expecting(self) -> None:
+        if self._patience:
+            self._patience.cancel()
+            self._patience = None
+
+
+def _renewing_tls(settings: Settings) -> ssl.SSLContext:
+    """Looks at the files at each new connection, so a renewed certificate needs no restart."""
+    files = settings.tls_cert, settings.tls_key
+
+    @lru_cache(1)
+    def load(*_contents: bytes) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(*files)
+        return context
+
+    def renew(connection: Any, *_: object) -> None:
+        # Halfway through a renewal the files do not match, and the first certificate has to do.
+        with suppress(OSError):
+            connection.context = load(*(Path(file).read_bytes() for file in files))
+
+    first = load()
+    first.sni_callback = renew
+    return first
