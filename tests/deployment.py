@@ -89,6 +89,10 @@ class Deployment:
     def address(self):
         return f"127.0.0.1:{self._ports[self._group_of('home_mixer')]}"
 
+    @property
+    def http_address(self):
+        return f"127.0.0.1:{self._running[self._group_of('gateway')][1].http_port}"
+
     def connect(self, address=None, **options):
         client = veery.AsyncClient(address or self.address, **{"token": self.settings.token, **options})
         self._stack.push_async_callback(client.close)
