@@ -24,6 +24,8 @@ class TweetChange:
     # Tweets that it refers to. Their counts may change, and its own id must be higher than theirs.
     referred: Collection[int] = ()
     imported: bool = False
+    # What it attaches.
+    media: Collection[int] = ()
 
 
 class TweetDraft:
@@ -37,6 +39,8 @@ class TweetDraft:
         self.mentions = Rows(transaction, tables.MENTIONS)
         self.replies = Rows(transaction, tables.REPLIES)
         self.engagements = Rows(transaction, tables.ENGAGEMENTS)
+        self.attachments = Rows(transaction, tables.ATTACHMENTS)
+        self.purged_media = Rows(transaction, tables.PURGED_MEDIA)
         self._counts = Rows(transaction, tables.COUNTS)
         self._counted: dict[int, tables.CountsRow] = {}
         self._imported = imported
@@ -50,6 +54,7 @@ class TweetDraft:
         retweets = {engagement.retweet_id for engagement in engagements if engagement.retweet_id}
         tweets = await draft.tweets.load(retweets.union(*(change.tweets for change in changes)))
         await draft.extras.load([tweet.id for tweet in tweets])
+        await draft.attachments.load({key for change in changes for key in change.media})
         referred = {key for change in changes for key in change.referred if key}
         await draft._counts.load(referred, lock=True)
         await minter.tick(above=max(referred, default=0))
@@ -65,6 +70,8 @@ class TweetDraft:
             self.mentions,
             self.replies,
             self.engagements,
+            self.attachments,
+            self.purged_media,
             self._counts,
         ):
             await rows.save()

@@ -85,8 +85,11 @@ def purge(draft: TweetDraft, tweet_id: int) -> None:
     if tweet.state == PURGED:
         return
     delete(draft, tweet_id)
-    for user_id in _mentioned(tweet, extras_of(draft, tweet_id)):
+    extras = extras_of(draft, tweet_id)
+    for user_id in _mentioned(tweet, extras):
         draft.mentions.remove((user_id, tweet_id))
+    for media_id in extras.media_ids:
+        draft.purged_media.add(tables.AttachmentRow(media_id, tweet_id))
     for version in range(1, tweet.version):
         draft.versions.remove((tweet_id, version))
     draft.extras.remove(tweet_id)

@@ -111,6 +111,12 @@ class EngagementRow:
     retweet_id: int = 0
 
 
+@dataclass(slots=True)
+class AttachmentRow:
+    media_id: int
+    tweet_id: int
+
+
 TWEETS = Table("tweets", TweetRow)
 EXTRAS = Table("tweet_extras", ExtrasRow)
 VERSIONS = Table("tweet_versions", VersionRow, key_size=2)
@@ -120,3 +126,5 @@ ENTRIES = Table("entries", EntryRow, key_size=2)
 MENTIONS = Table("mentions", MentionRow, key_size=2)
 REPLIES = Table("replies", ReplyRow, key_size=2)
 ENGAGEMENTS = Table("engagements", EngagementRow, key_size=2)
+ATTACHMENTS = Table("attachments", AttachmentRow)
+PURGED_MEDIA = Table("purged_media", AttachmentRow)
