@@ -51,6 +51,7 @@ class Server:
         from veery_mesh._health import Health
 
         self._server = grpc.aio.server(options=_OPTIONS)
+        self._probed: grpc.aio.Server | None = None
         self._stack = ServerStack(gate, trace_share, reader_patience)
         self._stopping = False
         #: What health checks say.
@@ -66,6 +67,8 @@ class Server:
         self._names = list(services)
         for handler in Handlers(self._health):
             services[handler.method.service][handler.method.name] = self._health_stack.expose(handler)
+        health = Health.descriptor.full_name
+        self._health_only = grpc.method_handlers_generic_handler(health, services[health])
         reflector = reflection.aio.ReflectionServicer([*services, reflection.SERVICE_NAME])
         services[reflection.SERVICE_NAME]["ServerReflectionInfo"] = self._stack.expose_reflection(reflector)
         self._server.add_generic_rpc_handlers(
@@ -78,6 +81,11 @@ class Server:
             return self._server.add_secure_port(join_address(host, port), tls.for_server(mutual=mutual))
         return self._server.add_insecure_port(join_address(host, port))
 
+    def listen_for_probes(self, host: str, port: int) -> None:
+        """Adds a port with health checks alone and no TLS, which Kubernetes's probes do not speak."""
+        self._probed = grpc.aio.server(handlers=[self._health_only], options=_OPTIONS)
+        self._probed.add_insecure_port(join_address(host, port))
+
     def bridge(self, handlers: Handlers, *, timeout: float) -> Bridge:
         """A way to these handlers for calls that come by another transport."""
         return Bridge({handler.method.path: self._stack.expose(handler) for handler in handlers}, timeout)
@@ -86,6 +94,8 @@ class Server:
         await self._server.start()
         self._health.set([LIVENESS], True)
         await self.set_ready(True)
+        if self._probed:
+            await self._probed.start()
 
     async def set_ready(self, ready: bool) -> None:
         """Sets what health checks say of the server as a whole, and of each service."""
@@ -104,4 +114,6 @@ class Server:
         self._stack.end_streams()
         self._health_stack.end_streams()
         await self._server.stop(grace)
+        if self._probed:
+            await self._probed.stop(None)
         await self._stack.wait_for_handlers()

@@ -38,6 +38,7 @@ class CoreSettings:
     peer_port: int = port_setting(
         0, "A port for other servers, over mutual TLS. Internal RPCs are then served only there."
     )
+    probe_port: int = port_setting(0, "A port with only health checks, and no TLS, for Kubernetes's probes.")
     allow_plaintext: bool = setting(False, "Listen beyond loopback without TLS.")
 
     fanout_limit: int = setting(
