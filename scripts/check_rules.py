@@ -58,8 +58,8 @@ RULES = [
         [
             (
                 "fanout/worker.py",
-                "log.read(self._node.db, start)",
-                "log.read(self._node.db, getattr(self, 'own', start)); self.own = chunk.end",
+                "follower.read(start)",
+                "follower.read(getattr(self, 'own', start)); self.own = chunk.end",
             )
         ],
     ),
@@ -74,8 +74,8 @@ RULES = [
             ),
             (
                 "fanout/worker.py",
-                "await self._advance(behind)",
-                "await self._advance(behind); return waiting",
+                "await self._advance(behind, failed)",
+                "await self._advance(behind, failed); return",
             ),
         ],
     ),

@@ -10,7 +10,9 @@ for _, key in ipairs(redis.call('KEYS', '*')) do
   keys[#keys + 1] = {key, math.max(0, redis.call('PTTL', key)), redis.call('DUMP', key)}
 end
 return keys"""
-_DELETE = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end"
+_RESTORE = """
+for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end
+for at = 2, #ARGV, 3 do redis.call('RESTORE', unpack(ARGV, at, at + 2)) end"""
 _HOLD_RECEIPT = "INSERT INTO receipts VALUES ($1, $2, '', '', 0)"
 _IS_AWAITED = """
 SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND transactionid = pg_current_xact_id()::xid)"""
@@ -24,18 +26,19 @@ async def evict(redis, where):
     return None
 
 
+def _shards(redis):
+    return getattr(redis, "shards", [redis])
+
+
 async def snapshot(redis):
-    return await redis.eval(_SNAPSHOT, 0)
+    return [await shard.eval(_SNAPSHOT, 0) for shard in _shards(redis)]
 
 
-async def roll_back(redis, keys, hash_tag=b""):
+async def roll_back(redis, snapshots, hash_tag=b""):
     """Restores a snapshot: all of it, or one hash tag's keys, as when one shard of a cluster fails over."""
-    async with redis.pipeline(transaction=True) as restore:
-        restore.eval(_DELETE, 0, b"*" + hash_tag + b"*")
-        for key, lifetime, value in keys:
-            if hash_tag in key:
-                restore.restore(key, lifetime, value)
-        await restore.execute()
+    for shard, keys in zip(_shards(redis), snapshots, strict=True):
+        restored = [field for key in keys if hash_tag in key[0] for field in key]
+        await shard.eval(_RESTORE, 0, b"*" + hash_tag + b"*", *restored)
 
 
 async def end_epoch(deployment):

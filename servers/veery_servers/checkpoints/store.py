@@ -1,13 +1,17 @@
 """The operations on cached timelines."""
 
+import asyncio
 import os
 import struct
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from veery_mesh import Unavailable
 from veery_servers.checkpoints.connection import Scripts
 from veery_servers.events.position import Position
 
@@ -21,6 +25,7 @@ _LIFETIME_SECONDS = 30 * 86_400
 # A rebuild that dies keeps others from starting for this long. Reads are pulled meanwhile.
 _PLACEHOLDER_SECONDS = 10
 _BUCKET_KEYS = [b"veery:{%d}" % number for number in range(BUCKETS)]
+_ROSTER_KEY = b"veery:fanout"
 _FLOOR_AND_VERSION = struct.Struct(">qq")
 
 
@@ -52,13 +57,20 @@ class CheckpointStore:
         #: For what else a server keeps in Redis.
         self.scripts = scripts
         self._run = scripts.run
+        self._cluster = scripts.cluster
 
     async def read(
         self, user_ids: Sequence[int], counts: Sequence[int], like: Position
     ) -> list[Checkpoint | None]:
         """Reads each user's newest entries. A checkpoint of another epoch than `like` counts as absent."""
-        keys = [key for user in user_ids for key in (_BUCKET_KEYS[user % BUCKETS], timeline_key(user))]
-        found = await self._run("read", keys, (_LIFETIME_SECONDS, struct.pack(f">{len(counts)}H", *counts)))
+
+        def read(places: Sequence[int]) -> Awaitable[list[bytes]]:
+            users = map(user_ids.__getitem__, places)
+            keys = [key for user in users for key in (_BUCKET_KEYS[user % BUCKETS], timeline_key(user))]
+            sizes = struct.pack(f">{len(places)}H", *map(counts.__getitem__, places))
+            return self._run("read", keys, (_LIFETIME_SECONDS, sizes))
+
+        found = await self._ask_each(user_ids, read, [])
         epoch, size = like.packed[:8], len(like.packed)
         return [_checkpoint(each, size) if each.startswith(epoch) else None for each in found]
 
@@ -76,12 +88,30 @@ class CheckpointStore:
             "finish_rebuild", [timeline_key(user_id)], (nonce, timeline, self.length, _LIFETIME_SECONDS)
         )
 
-    async def buckets(self) -> list[Bucket]:
-        """Those that exist. A bucket is made by the first rebuild of a timeline in it."""
-        stored = await self._run("buckets", _BUCKET_KEYS)
-        return [
-            Bucket(number, each[:8], Position.unpack(each[8:])) for number, each in enumerate(stored) if each
-        ]
+    async def buckets(
+        self, outages: list[Unavailable] | None = None, numbers: range = range(BUCKETS)
+    ) -> list[Bucket]:
+        """Those that exist. A bucket is made by the first rebuild of a timeline in it.
+
+        Any whose part of a cluster is away are left out, and the failures are added to `outages`.
+        """
+
+        def read(places: Sequence[int]) -> Awaitable[list[bytes]]:
+            return self._run("buckets", [_BUCKET_KEYS[numbers[at]] for at in places])
+
+        return _buckets(numbers, await self._ask_each(numbers, read, [] if outages is None else outages))
+
+    async def share_of(self, worker: bytes, seconds: float, outages: list[Unavailable]) -> list[Bucket]:
+        """Like `buckets`, for one worker's share. The others take that over if it is silent for `seconds`."""
+        args = (worker, int(seconds * 1000))
+        if not self._cluster:
+            place, workers, stored = await self._run("enrol", [_ROSTER_KEY, *_BUCKET_KEYS], args)
+            return _buckets(range(place, BUCKETS, workers), stored[place::workers])
+        # Without the roster each takes all: to deliver twice is only wasteful.
+        place, workers = 0, 1
+        with suppress(Unavailable):
+            place, workers, _ = await self._run("enrol", [_ROSTER_KEY], args)
+        return await self.buckets(outages, range(place, BUCKETS, workers))
 
     async def deliver(
         self, bucket: Bucket, position: Position, user_ids: Sequence[int], entries: Sequence[bytes]
@@ -100,6 +130,39 @@ class CheckpointStore:
     async def drop(self, bucket: Bucket) -> None:
         """Makes all of a bucket's timelines count as absent."""
         await self._run("drop_bucket", [_BUCKET_KEYS[bucket.number]], [bucket.stored])
+
+    async def _ask_each(
+        self,
+        ids: Sequence[int],
+        ask: Callable[[Sequence[int]], Awaitable[list[bytes]]],
+        outages: list[Unavailable],
+    ) -> list[bytes]:
+        """`ask` answers for the users or buckets at some places in `ids`. A cluster is asked bucket by
+        bucket, and one that fails has empty answers, unless they all do.
+        """
+        if not self._cluster:
+            return await ask(range(len(ids)))
+        by_bucket, answers, failures = defaultdict(list), [b""] * len(ids), []
+        for place, each in enumerate(ids):
+            by_bucket[each % BUCKETS].append(place)
+
+        async def fill(places: list[int]) -> None:
+            try:
+                for place, answer in zip(places, await ask(places), strict=True):
+                    answers[place] = answer
+            except Unavailable as failure:
+                failures.append(failure)
+
+        await asyncio.gather(*map(fill, by_bucket.values()))
+        if failures and len(failures) == len(by_bucket):
+            raise failures[0]
+        outages += failures
+        return answers
+
+
+def _buckets(numbers: range, stored: list[bytes]) -> list[Bucket]:
+    pairs = zip(numbers, stored, strict=True)
+    return [Bucket(number, each[:8], Position.unpack(each[8:])) for number, each in pairs if each]
 
 
 def _checkpoint(read: bytes, position_bytes: int) -> Checkpoint:

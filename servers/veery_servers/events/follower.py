@@ -18,6 +18,8 @@ from veery.api.events.v1.events_pb2 import Event
 from veery_mesh import Batcher, Error, Unavailable, span
 from veery_servers.events import log
 from veery_servers.events.position import Position
+from veery_servers.events.relayed import Relayed
+from veery_servers.events.stats import RELAYED_READS
 from veery_servers.storage.database import Database
 from veery_servers.telemetry.stats import LOG_LAG
 
@@ -34,6 +36,8 @@ class Follower:
     def __init__(self, db: Database, start: log.Bounds, *, max_staleness: float = 0.0) -> None:
         self.position = start.heads
         self.lease = start.lease
+        #: Empty unless the log is relayed through Kafka.
+        self.relayed = Relayed()
         self._db = db
         self._max_staleness = max_staleness
         self._confirmed_at = -inf
@@ -96,6 +100,21 @@ class Follower:
             return Position(epoch, position.offsets)
         return position
 
+    async def read(self, start: Position) -> log.Chunk:
+        """Like `log.read`, but asks Postgres only for the heads and for what Kafka has not brought."""
+        records, reached = self.relayed.after(start)
+        if not records:
+            return await log.read(self._db, start)
+        try:
+            rest = await log.read(self._db, reached)
+        except log.PositionLost:
+            # Kafka may hold a history that Postgres has lost.
+            self.relayed.clear()
+            await self._end_epoch_unless_reached(reached)
+            return await log.read(self._db, start)
+        RELAYED_READS.of().value += sum(len(record.events) for record in records)
+        return rest._replace(records=records + rest.records)
+
     async def wait_out_lease(self, since: float) -> None:
         """Returns once every process's reads reflect what had been committed by the time `since`."""
         with span("lease"):
@@ -146,7 +165,7 @@ class Follower:
         return [None] * len(wanted)
 
     async def _apply_next(self) -> Position:
-        chunk = await log.read(self._db, self.position)
+        chunk = await self.read(self.position)
         on_event = self._on_event
         for record in chunk.records:
             for event in record.events:
@@ -159,16 +178,21 @@ class Follower:
 
     async def _reset(self) -> None:
         await log.adopt_lineage(self._db)
-        heads = (await log.bounds(self._db)).heads
-        if heads.epoch == self.position.epoch and not heads.covers(self.position):
-            await log.end_epoch(self._db, heads.epoch)
-            heads = (await log.bounds(self._db)).heads
+        heads = await self._end_epoch_unless_reached(self.position)
         _log.warning(
             "Postgres was restarted or restored, or the event log was trimmed; dropping cached state"
         )
         self._move_to(heads)
         for handler in self._on_reset:
             handler()
+
+    async def _end_epoch_unless_reached(self, seen: Position) -> Position:
+        """Gives the heads. If they are short of a position that was seen, the log has gone back."""
+        heads = (await log.bounds(self._db)).heads
+        if heads.epoch == seen.epoch and not heads.covers(seen):
+            await log.end_epoch(self._db, heads.epoch)
+            heads = (await log.bounds(self._db)).heads
+        return heads
 
     def _move_to(self, position: Position) -> None:
         if position is not self.position:

@@ -6,6 +6,10 @@ So offsets have no gaps and become visible in order, which a sequence would not 
 A database restored from a copy of its files cannot tell that from a restart. So each start of Postgres
 begins an epoch, and notes where the last one ended: a position up to there can be carried over, and
 one from a history that was lost is of an unknown epoch or lies past its end.
+
+On a sharded database the log commits first, and the shards just after. So a writer also holds an
+advisory lock on the head that it makes, which lasts until they have. Whoever sees that head, reader or
+next writer, waits for the lock: no event is acted on before its rows can be read.
 """
 
 import heapq
@@ -22,11 +26,20 @@ from veery_servers.events.position import Position
 from veery_servers.storage.database import Database, Queryable
 
 _RECORD_EVENTS = 1_000
-_READ_EVENTS = 5 * _RECORD_EVENTS
+READ_EVENTS = 5 * _RECORD_EVENTS
 _READ_SECONDS = 2.0
+_HEAD_LOCKS = 0x76650000
 
-_APPEND = """
-WITH taken AS (UPDATE log_heads SET head = head + $2 WHERE partition = $1 RETURNING head - $2 AS base)
+
+def _lock_on(head: str, mode: str = "_shared") -> str:
+    return f"pg_advisory_xact_lock{mode}({_HEAD_LOCKS} + partition, (({head}) & 2147483647)::integer)"
+
+
+_APPEND = f"""
+WITH taken AS (
+    UPDATE log_heads SET head = head + $2 WHERE partition = $1
+    RETURNING head - $2 AS base, {_lock_on("head - $2")} AS awaited, {_lock_on("head", "")} AS held
+)
 INSERT INTO log_records (partition, last_offset, size, imported, events)
 SELECT $1, base + r.upto, r.size, r.imported, r.events
 FROM taken, unnest($3::integer[], $4::integer[], $5::boolean[], $6::bytea[])
@@ -35,12 +48,16 @@ FROM taken, unnest($3::integer[], $4::integer[], $5::boolean[], $6::bytea[])
 # Changes at each start and each restore, and is cheap enough for every read to check. Connections
 # can outlive either, through a pooler or a restore in place.
 _RUN = "concat_ws(':', extract(epoch FROM pg_postmaster_start_time()), 'log_heads'::regclass::oid)"
+# Null until a restart or a restore has been noticed.
+EPOCH = f"(SELECT epoch FROM log_state WHERE run = {_RUN})"
 
 # One statement, so that heads and records come from one snapshot.
 _READ = f"""
-SELECT (SELECT epoch FROM log_state WHERE run = {_RUN}),
-       h.partition, h.head, r.last_offset, r.size, r.appended_at, r.events
-FROM (SELECT partition, head, ($1::bigint[])[partition + 1] AS after FROM log_heads) h
+SELECT {EPOCH}, h.partition, h.head, r.last_offset, r.size, r.appended_at, r.events
+FROM (
+    SELECT partition, head, after, CASE WHEN head > after THEN {_lock_on("head")} END
+    FROM log_heads, LATERAL (SELECT ($1::bigint[])[partition + 1] AS after) a
+) h
 LEFT JOIN LATERAL (
     SELECT last_offset, size, appended_at, CASE WHEN $3 OR NOT imported THEN events END AS events
     FROM log_records
@@ -50,10 +67,10 @@ LEFT JOIN LATERAL (
 ) r ON true
 ORDER BY h.partition, r.last_offset"""
 
-_BOUNDS = """
+_BOUNDS = f"""
 SELECT epoch, lease_ms, head, (
     SELECT last_offset - size FROM log_records WHERE partition = h.partition ORDER BY last_offset LIMIT 1
-) AS oldest
+) AS oldest, {_lock_on("head")}
 FROM log_state, log_heads h ORDER BY partition"""
 
 # A dump restored anywhere changes the lineage's first or last part; a promotion or point-in-time
@@ -119,7 +136,7 @@ async def append(transaction: Queryable, partition: int, events: Sequence[Event]
 
 async def read(db: Database, start: Position, *, imports: bool = True) -> Chunk:
     """Reads a bounded run of events from each partition, interleaved by their commit times."""
-    rows = await db.fetch(_READ, start.offsets, _READ_EVENTS, imports, timeout=_READ_SECONDS)
+    rows = await db.fetch(_READ, start.offsets, READ_EVENTS, imports, timeout=_READ_SECONDS)
     heads = Position(rows[0]["epoch"], tuple({row["partition"]: row["head"] for row in rows}.values()))
     if not heads.covers(start):
         raise PositionLost("the database has been restored or failed over since")

@@ -144,7 +144,8 @@ class Writer(Generic[C]):
             draft = await self._load(transaction, changes)
             # After the draft: if that shows another replica's run of a request, this shows its receipt.
             receipts = Rows(transaction, _RECEIPTS)
-            await receipts.load({write.key for write in writes if write.key})
+            # Shards commit one by one, so there it takes a lock to wait for the receipt's.
+            await receipts.load({write.key for write in writes if write.key}, lock=transaction.sharded)
             results = [_apply(write, draft, receipts) for write in writes]
             events = await draft.save()
             await receipts.save()

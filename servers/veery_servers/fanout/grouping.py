@@ -9,11 +9,19 @@ from veery_servers.checkpoints.store import BUCKETS, ENTRY_BYTES, STORED
 
 
 class Deliveries:
-    def __init__(self, entries: Sequence[tuple[int, int]], audiences: Sequence[NDArray[np.int64]]) -> None:
-        """`entries` are tweet id and author id, and `audiences` has the users that each goes to."""
+    def __init__(
+        self, entries: Sequence[tuple[int, int]], audiences: Sequence[NDArray[np.int64]], buckets: list[int]
+    ) -> None:
+        """`entries` are tweet id and author id, and `audiences` has the users that each goes to. Only
+        those in `buckets` are kept.
+        """
         by_id = sorted(range(len(entries)), key=entries.__getitem__)
         users = np.concatenate([np.empty(0, np.int64), *(audiences[at] for at in by_id)])
         given = np.repeat(np.array(by_id, np.int64), [len(audiences[at]) for at in by_id])
+        if len(buckets) < BUCKETS:
+            kept = np.isin(np.arange(BUCKETS), buckets)[users % BUCKETS]
+            users, given = users[kept], given[kept]
+        self.count = len(users)
         # A stable sort, so that each user's entries stay in the order of their ids.
         order = users.argsort(kind="stable")
         self._packed = np.array(entries, STORED).reshape(-1, 2).take(given[order], axis=0).tobytes()

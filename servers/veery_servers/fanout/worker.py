@@ -3,20 +3,25 @@
 It keeps no place of its own. Each bucket stores its position, and a delivery moves that only from
 the value that it was made for. So the worker resumes where it stopped, repeats what Redis has lost,
 and can run beside other workers. Reads never wait for it: they take the rest from the log's tail.
+
+Workers divide the buckets by their places on a roster in Redis, which each signs every round. That
+only saves work: two that disagree about a bucket, or a roster that is lost, do no harm.
 """
 
 import asyncio
 import logging
+import os
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from veery.api.events.v1.events_pb2 import KIND_ENTRY_REMOVED, KIND_TWEET_POSTED, Event
-from veery_mesh import Batcher, Error, resumed
+from veery_mesh import Batcher, Error, Unavailable, resumed
 from veery_servers.checkpoints.store import BUCKETS, Bucket
 from veery_servers.events import log
 from veery_servers.events.position import Position
@@ -33,6 +38,8 @@ _BACKLOG = 1_000
 _AUDIENCES_AT_ONCE = 200
 # Bounds a step's memory, and how long one script holds Redis.
 _STEP_DELIVERIES = 400_000
+# A worker that misses two rounds, and this long, loses its share.
+_GRACE_SECONDS = 2.0
 
 
 class _Step(NamedTuple):
@@ -46,6 +53,7 @@ class Worker:
         self._store = node.checkpoints
         self._audiences = audience_cache(node)
         self._rounds = Batcher(self._deliver_everything, max_size=10_000)
+        self._turn = asyncio.Lock()
         self._backlog = 0
         self._backed_up = asyncio.Event()
         self._delivered = node.follower.position
@@ -53,19 +61,22 @@ class Worker:
         node.follower.on_event(self._count_post, KIND_TWEET_POSTED)
 
     async def run(self) -> None:
+        interval = self._node.settings.fanout_interval
+        own_share = partial(self._store.share_of, os.urandom(8), 2 * interval + _GRACE_SECONDS)
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._backed_up.wait(), self._node.settings.fanout_interval)
+                await asyncio.wait_for(self._backed_up.wait(), interval)
             self._backed_up.clear()
             self._backlog = 0
             try:
-                await self.drain()
+                if self._node.settings.fanout_limit:
+                    await self._catch_up(own_share)
             except Error as error:
                 # The stores log their own outages, and the next round resumes from the same place.
                 _log.debug("delivery is put off: %s", error)
 
     async def drain(self) -> None:
-        """Returns once every write that had returned is delivered."""
+        """Returns once every write that had returned is delivered, to the buckets of every worker."""
         if self._node.settings.fanout_limit:
             await self._rounds.submit(None)
 
@@ -80,22 +91,34 @@ class Worker:
             self._backed_up.set()
 
     async def _deliver_everything(self, waiting: list[None]) -> list[None]:
-        await self._node.follower.confirm()
-        target = self._node.follower.position
-        while True:
-            behind: dict[Position, list[Bucket]] = defaultdict(list)
-            for bucket in await self._store.buckets():
-                if not bucket.position.covers(target):
-                    behind[bucket.position].append(bucket)
-            self._delivered = min(behind, key=lambda position: sum(position.offsets), default=target)
-            if not behind or target.epoch != self._node.follower.position.epoch:
-                return waiting
-            await self._advance(behind)
+        await self._catch_up(self._store.buckets)
+        return waiting
 
-    async def _advance(self, behind: dict[Position, list[Bucket]]) -> None:
+    async def _catch_up(self, find: Callable[[list[Unavailable]], Awaitable[list[Bucket]]]) -> None:
+        """Brings the buckets that `find` gives up to the log's head. Those that it can reach go on while
+        part of a cluster is away, and then it fails.
+        """
+        async with self._turn:
+            await self._node.follower.confirm()
+            target = self._node.follower.position
+            failed: dict[int, Unavailable] = {}
+            while True:
+                behind: dict[Position, list[Bucket]] = defaultdict(list)
+                outages = list(failed.values())
+                for bucket in await find(outages):
+                    if bucket.number not in failed and not bucket.position.covers(target):
+                        behind[bucket.position].append(bucket)
+                if outages and not behind:
+                    raise outages[0]
+                self._delivered = min(behind, key=lambda position: sum(position.offsets), default=target)
+                if not behind or target.epoch != self._node.follower.position.epoch:
+                    return
+                await self._advance(behind, failed)
+
+    async def _advance(self, behind: dict[Position, list[Bucket]], failed: dict[int, Unavailable]) -> None:
         for start, buckets in behind.items():
             try:
-                chunk = await log.read(self._node.db, start)
+                chunk = await self._node.follower.read(start)
             except log.PositionLost:
                 for bucket in buckets:
                     await self._store.drop(bucket)
@@ -104,7 +127,7 @@ class Worker:
             await self._node.follower.reach_caller(chunk.heads.packed)
             with self._in_traces_of(chunk):
                 async for step in self._steps(start, chunk):
-                    buckets = await self._deliver(buckets, step)
+                    buckets = await self._deliver(buckets, step, failed)
 
     def _in_traces_of(self, chunk: log.Chunk) -> ExitStack:
         """Gives the traced commits a span each. The last one's has the delivery's own spans."""
@@ -134,17 +157,24 @@ class Worker:
         # Buckets advance even when nothing is for them, or their readers' tails would only grow.
         yield _Step(events, chunk.end)
 
-    async def _deliver(self, buckets: list[Bucket], step: _Step) -> list[Bucket]:
+    async def _deliver(
+        self, buckets: list[Bucket], step: _Step, failed: dict[int, Unavailable]
+    ) -> list[Bucket]:
         """Gives the buckets that moved. The others had changed, and the next pass reads them again."""
         removed = [(event, users) for event, users in step.events if event.kind == KIND_ENTRY_REMOVED]
         gone = {event.tweet_id for event, _ in removed}
         posts = {(e.tweet_id, e.user_id): users for e, users in step.events if e.tweet_id not in gone}
-        deliveries = Deliveries(list(posts), list(posts.values()))
-        DELIVERIES.of().value += sum(map(len, posts.values()))
+        deliveries = Deliveries(list(posts), list(posts.values()), [bucket.number for bucket in buckets])
+        DELIVERIES.of().value += deliveries.count
         moved = []
         for bucket in buckets:
-            for event, users in removed:
-                if holders := users[users % BUCKETS == bucket.number].tolist():
-                    await self._store.remove(holders, event.tweet_id, event.user_id)
-            moved.append(await self._store.deliver(bucket, step.end, *deliveries.in_bucket(bucket.number)))
+            try:
+                for event, users in removed:
+                    if holders := users[users % BUCKETS == bucket.number].tolist():
+                        await self._store.remove(holders, event.tweet_id, event.user_id)
+                moved.append(
+                    await self._store.deliver(bucket, step.end, *deliveries.in_bucket(bucket.number))
+                )
+            except Unavailable as outage:
+                failed[bucket.number] = outage
         return [bucket for bucket in moved if bucket]

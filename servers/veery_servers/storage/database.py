@@ -18,8 +18,9 @@ from veery_servers.telemetry import stats
 
 SCHEMA = "veery"
 
-SESSION_SETTINGS = {
-    "application_name": "veery",
+# A pooler refuses the others.
+POOLER_SETTINGS = {"application_name": "veery"}
+SESSION_SETTINGS = POOLER_SETTINGS | {
     "search_path": SCHEMA,
     # A paused writer must not keep its log partition locked.
     "idle_in_transaction_session_timeout": "10s",
@@ -34,6 +35,8 @@ _QUERY_SETTINGS = {
     "enable_hashjoin": "off",
     "enable_mergejoin": "off",
 }
+# Citus can choose shards only once it has the parameters.
+_SHARDED_SETTINGS = {"plan_cache_mode": "force_custom_plan"}
 
 OUTAGES = (
     OSError,
@@ -55,12 +58,27 @@ _RELEASE_SECONDS = 1.0
 _PROBE_WAIT_SECONDS = 0.25
 
 
+def connection_settings(sharded: bool) -> dict[str, str]:
+    return SESSION_SETTINGS | _QUERY_SETTINGS | (_SHARDED_SETTINGS if sharded else {})
+
+
 class Queryable(Protocol):
     async def fetch(self, query: str, /, *args: Any) -> list[Any]: ...
 
 
 class Database:
-    def __init__(self, url: str, on_connect: Callable[[Any], Coroutine[Any, Any, None]]) -> None:
+    """Behind a `pooler`, connections take their settings from the role, where `migrate` has put them."""
+
+    def __init__(
+        self,
+        url: str,
+        on_connect: Callable[[Any], Coroutine[Any, Any, None]],
+        *,
+        sharded: bool = False,
+        pooler: bool = False,
+        statements: int = 512,
+    ) -> None:
+        self.sharded = sharded
         self._url = url
         self._on_connect = on_connect
         self._probe: asyncio.Task[None] | None = None
@@ -71,9 +89,9 @@ class Database:
             max_size=_POOL_SIZE,
             init=self._prepare,
             reset=_keep_session,
-            statement_cache_size=512,
+            statement_cache_size=statements,
             timeout=_READ_SECONDS,
-            server_settings=SESSION_SETTINGS | _QUERY_SETTINGS,
+            server_settings=POOLER_SETTINGS if pooler else connection_settings(sharded),
         )
 
     async def __aenter__(self) -> "Database":
@@ -97,7 +115,7 @@ class Database:
             # Finds out a hung connection before writes have queued behind it for long.
             await connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED", timeout=_BEGIN_SECONDS)
             try:
-                yield (transaction := Transaction(connection))
+                yield (transaction := Transaction(connection, sharded=self.sharded))
                 await transaction.flush()
             except Exception as error:
                 if not isinstance(error, OUTAGES):

@@ -5,6 +5,7 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
+from veery_servers.storage import citus
 from veery_servers.storage.database import Queryable
 from veery_servers.storage.transaction import Transaction
 
@@ -51,6 +52,10 @@ class Table(Generic[Row]):
             return []
         found = await db.fetch(self._lock if lock else self._select, *self._key_arrays(keys))
         return [self.row(*record) for record in found]
+
+    async def lock_keys(self, db: Transaction, keys: Collection[Any]) -> None:
+        """For a sharded database, which cannot lock rows of several shards in one statement."""
+        await citus.lock(db, self._name, keys)
 
     async def insert(self, db: Transaction, rows: Sequence[Row]) -> None:
         if len(rows) >= _WORTH_A_COPY:

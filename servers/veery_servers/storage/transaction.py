@@ -7,7 +7,8 @@ from typing import Any
 
 
 class Transaction:
-    def __init__(self, connection: Any) -> None:
+    def __init__(self, connection: Any, *, sharded: bool = False) -> None:
+        self.sharded = sharded
         self._connection = connection
         self._deferred: list[tuple[str, tuple[Any, ...]]] = []
 
