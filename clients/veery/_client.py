@@ -9,6 +9,7 @@ from veery._feeds import BlockingFeeds, Feeds
 from veery._for_you import BlockingForYou, ForYou
 from veery._graph import BlockingGraph, Graph
 from veery._media import BlockingUploads, Uploads
+from veery._search import BlockingSearches, Searches
 from veery._tokens import BlockingTokens, Tokens
 from veery._tweets import BlockingTweets, Tweets
 from veery._users import BlockingUsers, Users
@@ -16,7 +17,7 @@ from veery.api.fanout.v1 import fanout_pb2 as pb
 from veery_mesh import Tls
 
 
-class AsyncClient(Users, Graph, Tweets, Feeds, Tokens, ForYou, Uploads):
+class AsyncClient(Users, Graph, Tweets, Feeds, Searches, Tokens, ForYou, Uploads):
     """Calls Veery. The acting user's id comes first, and failures raise `veery.Error`."""
 
     async def __aenter__(self) -> Self:
@@ -54,6 +55,7 @@ class Client(
     BlockingGraph,
     BlockingTweets,
     BlockingFeeds,
+    BlockingSearches,
     BlockingTokens,
     BlockingForYou,
     BlockingUploads,

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from google.protobuf.message import Message
 
 from veery._instance import locate
+from veery.api.earlybird_root.v1.earlybird_root_pb2_grpc import SearchServiceStub
 from veery.api.fanout.v1.fanout_pb2_grpc import FanoutServiceStub
 from veery.api.gizmoduck.v1.gizmoduck_pb2_grpc import GizmoduckServiceStub
 from veery.api.gizmoduck.v1.tokens_pb2_grpc import TokenServiceStub
@@ -50,6 +51,7 @@ class Connection:
         self._socialgraph = SocialGraphServiceStub(self.channel)
         self._tweetypie = TweetypieServiceStub(self.channel)
         self._home_mixer = HomeMixerServiceStub(self.channel)
+        self._search = SearchServiceStub(self.channel)
         self._fanout = FanoutServiceStub(self.channel)
 
     async def close(self) -> None:

@@ -1,7 +1,8 @@
 """The stubs by which servers reach each other, in this process or in another."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -17,7 +18,8 @@ from veery_servers.settings import Settings
 
 
 class Peers:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, partitions: Mapping[str, Channel] | None = None) -> None:
+        self._partitions = partitions or {}
         #: For stubs that only one server uses.
         self.channel = channel
         self.gizmoduck = GizmoduckInternalServiceStub(channel)
@@ -26,9 +28,13 @@ class Peers:
         self.tweetypie = TweetypieInternalServiceStub(channel)
         self.timeline = TimelineInternalServiceStub(channel)
 
+    def partition(self, server: str, number: int) -> Channel:
+        """To the replicas listed as `SERVER-NUMBER`, or else to the server, which then has them all."""
+        return self._partitions.get(f"{server}-{number}", self.channel)
+
 
 @asynccontextmanager
-async def channel(settings: Settings, local: Handlers) -> AsyncIterator[Channel]:
+async def connected(settings: Settings, local: Handlers) -> AsyncIterator[Peers]:
     token, targets = settings.root_tokens()[0], settings.peer_targets()
     clusters = {target: Cluster(target, token=token, tls=settings.tls()) for target in targets.values()}
 
@@ -38,21 +44,27 @@ async def channel(settings: Settings, local: Handlers) -> AsyncIterator[Channel]
             raise Unavailable(f"{name} does not run here: add its address to VEERY_PEERS", "NO_PEER")
         return clusters[targets[name]]
 
-    try:
+    channel = partial(
+        Channel,
+        timeout=30.0,
+        attempt_timeout=15.0,
+        backups=0.01,
         # A watcher polls again and again, and finds its relations cached if it stays on one replica.
-        affinity = {"ReadNews": "user_id"}
-        yield Channel(
-            route,
-            timeout=30.0,
-            attempt_timeout=15.0,
-            backups=0.01,
-            affinity=affinity,
-            decides_traces=bool(settings.otlp_endpoint),
-            local=local,
-        )
+        affinity={"ReadNews": "user_id"},
+        decides_traces=bool(settings.otlp_endpoint),
+    )
+    try:
+        partitions = {name: channel(clusters[target]) for name, target in targets.items() if "-" in name}
+        yield Peers(channel(route, local=local), partitions)
     finally:
         for cluster in clusters.values():
             await cluster.close()
+
+
+@asynccontextmanager
+async def channel(settings: Settings, local: Handlers) -> AsyncIterator[Channel]:
+    async with connected(settings, local) as stubs:
+        yield stubs.channel
 
 
 def services_of(server: str) -> list[ServiceDescriptor]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from google.protobuf.descriptor import Descriptor
 
+from veery.api.earlybird_root.v1 import earlybird_root_pb2
 from veery.api.gizmoduck.v1 import gizmoduck_pb2, tokens_pb2
 from veery.api.types.v1 import types_pb2
 from veery_mesh import Method, PermissionDenied
@@ -32,6 +33,8 @@ def refusal(user_id: int, request: Any) -> PermissionDenied | None:
     if isinstance(request, gizmoduck_pb2.GetUserRequest):
         if request.HasField("external_id"):
             return PermissionDenied("looking up an external_id takes a service token", "SERVICE_ONLY")
+        return None
+    if isinstance(request, earlybird_root_pb2.GetTrendsRequest):
         return None
     field = actor_field(request.DESCRIPTOR)
     if field is None:

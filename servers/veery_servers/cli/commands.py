@@ -9,6 +9,7 @@ from veery_servers.bench.command import bench
 from veery_servers.cli.by_hand import explain, follow, home, post, user
 from veery_servers.cli.importing import import_
 from veery_servers.cli.run import serve, up
+from veery_servers.cli.searching import reindex, search, trends
 from veery_servers.cli.status import status
 from veery_servers.cli.tokens import token
 
@@ -27,5 +28,20 @@ def veery() -> None:
     """Veery, a home timeline backend. Start with `veery up --demo`."""
 
 
-for command in (up, serve, status, import_, user, post, follow, home, explain, token, bench):
+for command in (
+    up,
+    serve,
+    status,
+    import_,
+    user,
+    post,
+    follow,
+    home,
+    explain,
+    search,
+    trends,
+    reindex,
+    token,
+    bench,
+):
     veery.add_command(command)

@@ -7,6 +7,8 @@ a hit in the young one is a plain dict lookup.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from math import inf
+from time import monotonic
 from typing import Generic, Protocol, TypeVar
 
 from veery_mesh import detach, span
@@ -44,6 +46,7 @@ class LeasedCache(Generic[V]):
         self._name = name
         self._lookups, self._misses = CACHE_LOOKUPS.of(name), CACHE_MISSES.of(name)
         self._load = load
+        self._lag = follower.lag
         self._capacity = capacity
         self._fill_size = fill_size
         self.clear()
@@ -57,6 +60,7 @@ class LeasedCache(Generic[V]):
         # The highest version that recent events have named, by key and row.
         self._announced: dict[tuple[int, int], int] = {}
         self._announced_earlier: dict[tuple[int, int], int] = {}
+        self._remembers_since = self._rotated_at = -inf
 
     def peek(self, key: int) -> V | None:
         return self._young.get(key)
@@ -89,6 +93,7 @@ class LeasedCache(Generic[V]):
         """Handles an event that gave one of the key's rows this version. Returns what was cached."""
         if len(self._announced) >= _REMEMBERED_VERSIONS:
             self._announced_earlier, self._announced = self._announced, {}
+            self._remembers_since, self._rotated_at = self._rotated_at, monotonic()
         if version > self._announced.get((key, row), 0):
             self._announced[key, row] = version
         # The fill may have read the database before the change. Those waiting on it came earlier too.
@@ -109,6 +114,15 @@ class LeasedCache(Generic[V]):
         value = self.invalidate(key, version)
         if value and value.versions[0] >= version - 1:
             self._keep(key, value if value.versions[0] >= version else change(value))
+
+    def replace(self, key: int, value: V) -> None:
+        """Like `invalidate`, for an event that carries the whole value."""
+        version = value.versions[0]
+        cached = self.invalidate(key, version)
+        # In a very long catch-up, a later version's event may have come first and been forgotten.
+        remembers_enough = self._remembers_since < monotonic() - self._lag()
+        if remembers_enough and version == self._announced_version(key, 0):
+            self._keep(key, cached if cached and cached.versions[0] > version else value)
 
     async def _fill(self, keys: list[int], found: dict[int, V]) -> None:
         unclaimed = [key for key in keys if key not in self._fills]

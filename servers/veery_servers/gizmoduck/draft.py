@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from veery.api.events.v1.events_pb2 import KIND_USER_CREATED, KIND_USER_UPDATED, Event
+from veery.api.events.v1.events_pb2 import KIND_USER_CREATED, KIND_USER_UPDATED, Event, Kind
 from veery_mesh import AlreadyExists, InvalidArgument
+from veery_servers.gizmoduck import prefixes
 from veery_servers.gizmoduck.tables import (
     LONGEST_EXTERNAL_ID,
     NAMES,
@@ -36,6 +37,7 @@ class UserDraft:
         self._minter = minter
         self._users = Rows(transaction, USERS)
         self._names = Rows(transaction, NAMES)
+        self._endings = Rows(transaction, prefixes.ENDINGS)
         self._events: list[Event] = []
 
     @staticmethod
@@ -49,6 +51,7 @@ class UserDraft:
     async def save(self) -> list[Event]:
         await self._users.save()
         await self._names.save()
+        await self._endings.save()
         return self._events
 
     def create(self, user: UserRow, *, imported: bool = False) -> UserRow:
@@ -61,7 +64,8 @@ class UserDraft:
         self._names.add(NameRow(handle_name(user.handle), user.id))
         if user.external_id:
             self._names.add(NameRow(external_name(user.external_id), user.id))
-        self._events.append(Event(kind=KIND_USER_CREATED, user_id=user.id, version=1, imported=imported))
+        self._rename(user.id, "", user.display_name)
+        self._tell(KIND_USER_CREATED, user, imported)
         return user
 
     def update(self, user_id: int, **fields: Any) -> UserRow:
@@ -74,11 +78,12 @@ class UserDraft:
             self._check_free(handle)
             self._names.remove(handle_name(user.handle))
             self._names.add(NameRow(handle_name(handle), user_id))
+        self._rename(user_id, user.display_name, fields.get("display_name", user.display_name))
         user = self._users.edit(user_id)
         for field, value in fields.items():
             setattr(user, field, value)
         user.version += 1
-        self._events.append(Event(kind=KIND_USER_UPDATED, user_id=user_id, version=user.version))
+        self._tell(KIND_USER_UPDATED, user)
         return user
 
     def add_imported(self, row: UserRow) -> bool:
@@ -117,6 +122,18 @@ class UserDraft:
         if external_id:
             self._names.add(NameRow(external_name(external_id), row.id))
         return user.version > version
+
+    def _tell(self, kind: Kind.ValueType, user: UserRow, imported: bool = False) -> None:
+        event = Event(kind=kind, user_id=user.id, version=user.version, imported=imported)
+        event.protected, event.suspended = user.protected, user.suspended
+        self._events.append(event)
+
+    def _rename(self, user_id: int, old: str, new: str) -> None:
+        before, after = prefixes.endings(old), prefixes.endings(new)
+        for ending in before - after:
+            self._endings.remove((ending, user_id))
+        for ending in after - before:
+            self._endings.add(NameRow(ending, user_id))
 
     def _check_external_id_free(self, external_id: str) -> None:
         if external_id and external_name(external_id) in self._names:

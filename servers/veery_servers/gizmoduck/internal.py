@@ -6,8 +6,8 @@ from typing import Any
 from veery.api.gizmoduck.v1 import gizmoduck_pb2 as pb
 from veery.api.types.v1.types_pb2 import ImportReport
 from veery_servers.events.writer import Writer
-from veery_servers.gizmoduck import tables
-from veery_servers.gizmoduck.draft import UserChange, made_up_handles
+from veery_servers.gizmoduck import prefixes, tables
+from veery_servers.gizmoduck.draft import LONGEST_DISPLAY_NAME, UserChange, made_up_handles
 from veery_servers.inputs import limits
 from veery_servers.inputs.imports import report_on
 from veery_servers.storage.database import Database
@@ -29,6 +29,13 @@ class GizmoduckInternal:
     async def resolve_handles(self, request: pb.ResolveHandlesRequest) -> pb.ResolveHandlesResponse:
         named = await tables.resolve(self._db, map(tables.handle_name, request.handles))
         return pb.ResolveHandlesResponse(ids={name[1:]: user_id for name, user_id in named.items()})
+
+    async def find_users_by_prefix(
+        self, request: pb.FindUsersByPrefixRequest
+    ) -> pb.FindUsersByPrefixResponse:
+        limits.check_string("prefix", request.prefix, LONGEST_DISPLAY_NAME)
+        ids = await prefixes.find(self._db, request.prefix, limits.row_limit(request.limit))
+        return pb.FindUsersByPrefixResponse(ids=ids)
 
     async def find_unknown_users(self, request: pb.FindUnknownUsersRequest) -> pb.FindUnknownUsersResponse:
         ids = set(request.ids[:])

@@ -7,12 +7,12 @@ import asyncio
 
 from veery.api.events.v1 import events_pb2 as events
 from veery.api.gizmoduck.v1.gizmoduck_pb2 import LoadUsersRequest, StoredUser
-from veery.api.socialgraph.v1.socialgraph_pb2 import FollowCounts, LoadCountsRequest, LoadRelationsRequest
+from veery.api.socialgraph.v1.socialgraph_pb2 import LoadCountsRequest, LoadRelationsRequest
 from veery.api.tweetypie.v1.tweetypie_pb2 import LoadEngagementsRequest, LoadTweetsRequest
 from veery_mesh import FailedPrecondition, NotFound
 from veery_servers.events.cache import LeasedCache
 from veery_servers.events.follower import Follower
-from veery_servers.hydration.records import NO_TWEET, TweetRecord, UserRecord
+from veery_servers.hydration.records import NO_TWEET, Standing, TweetRecord, UserRecord
 from veery_servers.hydration.viewer import Flags, Relations, engagement_bits
 from veery_servers.peers import Peers
 from veery_servers.settings import Settings
@@ -33,12 +33,13 @@ class Caches:
             "relations", follower, self._load_relations, capacity=room(0.25), fill_size=64
         )
         self.engagements = LeasedCache("engagements", follower, self._load_engagements, capacity=room(0.15))
-        # Without counts, which take another server to load and change with every follow.
-        self._accounts = LeasedCache("accounts", follower, self._load_accounts, capacity=room(0.03))
+        self.standings = LeasedCache("standings", follower, self._load_standings, capacity=room(0.05))
 
         on = follower.on_event
         on(
-            lambda e: self._accounts.invalidate(e.user_id, e.version),
+            lambda e: self.standings.replace(
+                e.user_id, Standing(e.user_id, e.protected, e.suspended, e.version)
+            ),
             events.KIND_USER_CREATED,
             events.KIND_USER_UPDATED,
         )
@@ -68,15 +69,15 @@ class Caches:
             events.KIND_UNRETWEETED,
         )
 
-    async def user(self, field: str, user_id: int) -> UserRecord:
-        """The current state of the account that a request's `field` names. It may lack its counts."""
+    async def user(self, field: str, user_id: int) -> UserRecord | Standing:
+        """The current state of the account that a request's `field` names."""
         await self._follower.confirm()
-        user = self.users.peek(user_id) or await self._accounts.get(user_id)
+        user = self.users.peek(user_id) or await self.standings.get(user_id)
         if not user.id:
             raise no_such_user(field, user_id)
         return user
 
-    async def active_user(self, field: str, user_id: int) -> UserRecord:
+    async def active_user(self, field: str, user_id: int) -> UserRecord | Standing:
         user = await self.user(field, user_id)
         if user.suspended:
             raise FailedPrecondition(f"{field}: user {user_id} is suspended", "USER_SUSPENDED")
@@ -92,8 +93,9 @@ class Caches:
         users, counted = await asyncio.gather(self._stored_users(ids), counting)
         return list(map(UserRecord, users, counted.counts))
 
-    async def _load_accounts(self, ids: list[int]) -> list[UserRecord]:
-        return [UserRecord(stored, FollowCounts()) for stored in await self._stored_users(ids)]
+    async def _load_standings(self, ids: list[int]) -> list[Standing]:
+        stored = await self._stored_users(ids)
+        return [Standing(s.user.id, s.user.protected, s.user.suspended, s.version) for s in stored]
 
     async def _stored_users(self, ids: list[int]) -> list[StoredUser]:
         response = await self._peers.gizmoduck.LoadUsers(LoadUsersRequest(ids=ids))

@@ -11,6 +11,19 @@ from veery.api.types.v1.types_pb2 import Item, Tweet, User
 _OVERHEAD_BYTES = 400
 
 
+class Standing:
+    """Whether an account may act, and whose eyes its tweets are for. Its `id` is 0 if there is none."""
+
+    __slots__ = ("id", "protected", "suspended", "versions")
+    weight = 220
+
+    def __init__(self, user_id: int, protected: bool, suspended: bool, version: int) -> None:
+        self.id = user_id
+        self.protected = protected
+        self.suspended = suspended
+        self.versions = (version,)
+
+
 class UserRecord:
     """Its `id` is 0 if there is no such account."""
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from veery.api.socialgraph.v1 import socialgraph_pb2 as graph
 from veery.api.tweetypie.v1 import tweetypie_pb2 as tweets
+from veery_servers.ordered import among
 from veery_servers.text import MutedWords
 
 BLOCKING = 1 << graph.RELATION_BLOCKING
@@ -93,8 +94,7 @@ class Relations:
         return bool(self.authors.take(self.authors.searchsorted(author_id), mode="clip") == author_id)
 
     def includes_each(self, author_ids: NDArray[np.int64]) -> NDArray[np.bool_]:
-        found = self.authors.take(self.authors.searchsorted(author_ids), mode="clip")
-        return found == author_ids  # type: ignore[no-any-return]
+        return among(self.authors, author_ids)
 
 
 class Viewer:

@@ -12,10 +12,15 @@ from veery_servers.hydration.viewer import BLOCKED_BY, BLOCKING, MUTING, RETWEET
 Rule = Callable[[Viewer, Candidate], str | None]
 
 
-def account_unseen(viewer: Viewer, account: UserRecord) -> str | None:
+def account_unlisted(viewer: Viewer, account: UserRecord) -> bool:
+    """A search for accounts finds protected ones, which is how one comes to ask to follow them."""
+    return account_unseen(viewer, account, with_tweets=False) is not None
+
+
+def account_unseen(viewer: Viewer, account: UserRecord, with_tweets: bool = True) -> str | None:
     if account.suspended and account.id != viewer.id:
         return "is suspended"
-    if account.protected and not viewer.relations.includes(account.id):
+    if account.protected and with_tweets and not viewer.relations.includes(account.id):
         return "is protected, and has not approved the viewer"
     if viewer.restrictions and (bits := viewer.restrictions.get(account.id, 0)) & (BLOCKING | BLOCKED_BY):
         return "is blocked by the viewer" if bits & BLOCKING else "has blocked the viewer"

@@ -11,9 +11,9 @@ MAX_IMPORT_ROWS = 50_000
 MAX_LISTED_ROWS = 50_000
 
 
-def page_size(asked: int, default: int = 20) -> int:
+def page_size(asked: int, default: int = 20, field: str = "page_size") -> int:
     if asked < 0:
-        raise InvalidArgument("page_size is negative", "BAD_FIELD")
+        raise InvalidArgument(f"{field} is negative", "BAD_FIELD")
     return min(asked or default, MAX_PAGE_SIZE)
 
 

@@ -15,6 +15,8 @@ from veery_servers.storage.database import Database
 
 EPOCH_MS = 1288834974657
 TIME_SHIFT = 22
+# Above every id.
+NEWEST = 2**63 - 1
 _SEQUENCE_BITS = 12
 
 _LEASE_MS = 60_000
@@ -40,6 +42,10 @@ class Snowflake(NamedTuple):
 def decode(snowflake: int) -> Snowflake:
     unix_ms = (snowflake >> TIME_SHIFT) + EPOCH_MS
     return Snowflake(unix_ms, snowflake >> 17 & 31, snowflake >> 12 & 31, snowflake & 4095)
+
+
+def first_id_at(unix_ms: int) -> int:
+    return (unix_ms - EPOCH_MS) << TIME_SHIFT
 
 
 def now_ms() -> int:

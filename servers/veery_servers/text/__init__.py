@@ -3,9 +3,11 @@
 from ._entities import Entity, EntityKind, entities
 from ._length import weighted_length
 from ._muting import MutedWords, fold
+from ._scripts import UNSPACED
 from ._validation import InvalidText, check
 
 __all__ = [
+    "UNSPACED",
     "Entity",
     "EntityKind",
     "InvalidText",

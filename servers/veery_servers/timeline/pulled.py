@@ -8,6 +8,7 @@ from veery.api.socialgraph.v1.socialgraph_pb2 import ListPulledRequest
 from veery_mesh import Batcher
 from veery_servers.hydration.viewer import Relations
 from veery_servers.node import Node
+from veery_servers.ordered import among
 
 _LISTED_AT_ONCE = 50_000
 
@@ -32,7 +33,7 @@ class PulledAuthors:
         if not len(pulled):
             return []
         few, many = (pulled, followed) if len(pulled) < len(followed) else (followed, pulled)
-        return few[many.take(many.searchsorted(few), mode="clip") == few].tolist()  # type: ignore[no-any-return]
+        return few[among(many, few)].tolist()  # type: ignore[no-any-return]
 
     def _reset(self) -> None:
         self._ids: NDArray[np.int64] = np.empty(0, np.int64)

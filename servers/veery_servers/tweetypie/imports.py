@@ -17,7 +17,7 @@ from veery_servers.inputs import limits
 from veery_servers.inputs.imports import report_on
 from veery_servers.node import Node
 from veery_servers.storage.database import Database
-from veery_servers.storage.snowflake import EPOCH_MS, TIME_SHIFT, decode, now_ms
+from veery_servers.storage.snowflake import TIME_SHIFT, decode, first_id_at, now_ms
 from veery_servers.tweetypie import content, engagement, lifecycle
 from veery_servers.tweetypie.draft import TweetChange, TweetDraft
 from veery_servers.tweetypie.tables import PURGED, TweetRow
@@ -132,7 +132,7 @@ async def _assign_ids(db: Database, rows: list[TweetRow]) -> None:
 
 
 def _id_for(row: TweetRow, attempt: int) -> int:
-    first, room = (row.created_ms - EPOCH_MS) << TIME_SHIFT, 1 << TIME_SHIFT
+    first, room = first_id_at(row.created_ms), 1 << TIME_SHIFT
     if first < (old := 1 + (row.created_ms << _OLD_TIME_SHIFT)):
         first, room = old, 1 << _OLD_TIME_SHIFT
     # When one millisecond is crowded, as it is if times are only dates, ids spill into the next ones.

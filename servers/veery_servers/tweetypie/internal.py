@@ -7,6 +7,7 @@ from veery_servers.inputs.limits import row_limit
 from veery_servers.node import Node
 from veery_servers.tweetypie import imports, queries
 from veery_servers.tweetypie.draft import TweetChange
+from veery_servers.tweetypie.scan import scan
 
 
 class TweetypieInternal:
@@ -19,6 +20,9 @@ class TweetypieInternal:
 
     async def load_tweets(self, request: pb.LoadTweetsRequest) -> pb.LoadTweetsResponse:
         return pb.LoadTweetsResponse(tweets=await queries.tweets(self._db, list(request.ids)))
+
+    async def scan_tweets(self, request: pb.ScanTweetsRequest) -> pb.ScanTweetsResponse:
+        return await scan(self._db, request)
 
     async def load_engagements(self, request: pb.LoadEngagementsRequest) -> pb.LoadEngagementsResponse:
         found = await queries.newest_engagements(self._db, list(request.user_ids))

@@ -5,10 +5,10 @@ from dataclasses import fields
 
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
 from veery_servers.storage.database import Database
+from veery_servers.storage.snowflake import NEWEST
 from veery_servers.tweetypie.tables import ENGAGEMENTS, LIVE, TweetRow, with_text
 
 MOST_ENGAGEMENTS_LOADED = 200
-_NEWEST = 2**63 - 1
 
 _TWEETS = f"""
 SELECT e.fields, c.likes, c.retweets, c.replies, c.quotes, c.version,
@@ -123,12 +123,12 @@ async def entries(
     db: Database, author_ids: Sequence[int], before_id: int, limit: int
 ) -> pb.ListEntriesResponse:
     few = min(limit, 2 + 2 * limit // max(len(author_ids), 1))
-    ((ids, authors),) = await db.fetch(_ENTRIES, author_ids, before_id or _NEWEST, limit, few)
+    ((ids, authors),) = await db.fetch(_ENTRIES, author_ids, before_id or NEWEST, limit, few)
     return pb.ListEntriesResponse(ids=ids, author_ids=authors)
 
 
 async def mentions(db: Database, user_id: int, before_id: int, limit: int) -> list[int]:
-    return [tweet_id for (tweet_id,) in await db.fetch(_MENTIONS, user_id, before_id or _NEWEST, limit)]
+    return [tweet_id for (tweet_id,) in await db.fetch(_MENTIONS, user_id, before_id or NEWEST, limit)]
 
 
 async def replies(db: Database, conversation_id: int, after_id: int, limit: int) -> list[int]:

@@ -24,17 +24,17 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n veery/api/events/v1/events.proto\x12\x13veery.api.events.v1\"\x8d\x01\n\x05\x45vent\x12\'\n\x04kind\x18\x01 \x01(\x0e\x32\x19.veery.api.events.v1.Kind\x12\x0f\n\x07user_id\x18\x02 \x01(\x03\x12\x15\n\rother_user_id\x18\x03 \x01(\x03\x12\x10\n\x08tweet_id\x18\x04 \x01(\x03\x12\x0f\n\x07version\x18\x05 \x01(\x03\x12\x10\n\x08imported\x18\x06 \x01(\x08\"I\n\x06\x45vents\x12*\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x1a.veery.api.events.v1.Event\x12\x13\n\x0btraceparent\x18\x02 \x01(\t*\xfb\x05\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11KIND_USER_CREATED\x10\x01\x12\x15\n\x11KIND_USER_UPDATED\x10\x02\x12\x17\n\x13KIND_TOKENS_REVOKED\x10\x03\x12\x1d\n\x19KIND_SIGNING_KEYS_CHANGED\x10\x04\x12\x11\n\rKIND_FOLLOWED\x10\n\x12\x13\n\x0fKIND_UNFOLLOWED\x10\x0b\x12\x19\n\x15KIND_FOLLOW_REQUESTED\x10\x0c\x12\x1d\n\x19KIND_FOLLOW_REQUEST_ENDED\x10\r\x12\x10\n\x0cKIND_BLOCKED\x10\x0e\x12\x12\n\x0eKIND_UNBLOCKED\x10\x0f\x12\x0e\n\nKIND_MUTED\x10\x10\x12\x10\n\x0cKIND_UNMUTED\x10\x11\x12\x1c\n\x18KIND_RETWEETS_TURNED_OFF\x10\x12\x12\x1b\n\x17KIND_RETWEETS_TURNED_ON\x10\x13\x12\x1a\n\x16KIND_RELATIONS_CHANGED\x10\x14\x12\x1a\n\x16KIND_FOLLOWERS_CHANGED\x10\x15\x12\x16\n\x12KIND_AUTHOR_PULLED\x10\x16\x12\x15\n\x11KIND_TWEET_POSTED\x10\x1e\x12\x16\n\x12KIND_ENTRY_REMOVED\x10\x1f\x12\x15\n\x11KIND_TWEET_EDITED\x10(\x12\x16\n\x12KIND_TWEET_DELETED\x10)\x12\x18\n\x14KIND_TWEET_UNDELETED\x10*\x12\x15\n\x11KIND_TWEET_PURGED\x10+\x12\x1d\n\x19KIND_TWEET_COUNTS_CHANGED\x10,\x12\x0e\n\nKIND_LIKED\x10\x32\x12\x10\n\x0cKIND_UNLIKED\x10\x33\x12\x12\n\x0eKIND_RETWEETED\x10\x34\x12\x14\n\x10KIND_UNRETWEETED\x10\x35\x12\x12\n\x0eKIND_SIGNALLED\x10P\x12\x1b\n\x17KIND_PROMOTIONS_CHANGED\x10Q\x12\x17\n\x13KIND_MODELS_CHANGED\x10Rb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n veery/api/events/v1/events.proto\x12\x13veery.api.events.v1\"\xb3\x01\n\x05\x45vent\x12\'\n\x04kind\x18\x01 \x01(\x0e\x32\x19.veery.api.events.v1.Kind\x12\x0f\n\x07user_id\x18\x02 \x01(\x03\x12\x15\n\rother_user_id\x18\x03 \x01(\x03\x12\x10\n\x08tweet_id\x18\x04 \x01(\x03\x12\x0f\n\x07version\x18\x05 \x01(\x03\x12\x10\n\x08imported\x18\x06 \x01(\x08\x12\x11\n\tprotected\x18\x07 \x01(\x08\x12\x11\n\tsuspended\x18\x08 \x01(\x08\"I\n\x06\x45vents\x12*\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x1a.veery.api.events.v1.Event\x12\x13\n\x0btraceparent\x18\x02 \x01(\t*\x97\x06\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11KIND_USER_CREATED\x10\x01\x12\x15\n\x11KIND_USER_UPDATED\x10\x02\x12\x17\n\x13KIND_TOKENS_REVOKED\x10\x03\x12\x1d\n\x19KIND_SIGNING_KEYS_CHANGED\x10\x04\x12\x11\n\rKIND_FOLLOWED\x10\n\x12\x13\n\x0fKIND_UNFOLLOWED\x10\x0b\x12\x19\n\x15KIND_FOLLOW_REQUESTED\x10\x0c\x12\x1d\n\x19KIND_FOLLOW_REQUEST_ENDED\x10\r\x12\x10\n\x0cKIND_BLOCKED\x10\x0e\x12\x12\n\x0eKIND_UNBLOCKED\x10\x0f\x12\x0e\n\nKIND_MUTED\x10\x10\x12\x10\n\x0cKIND_UNMUTED\x10\x11\x12\x1c\n\x18KIND_RETWEETS_TURNED_OFF\x10\x12\x12\x1b\n\x17KIND_RETWEETS_TURNED_ON\x10\x13\x12\x1a\n\x16KIND_RELATIONS_CHANGED\x10\x14\x12\x1a\n\x16KIND_FOLLOWERS_CHANGED\x10\x15\x12\x16\n\x12KIND_AUTHOR_PULLED\x10\x16\x12\x15\n\x11KIND_TWEET_POSTED\x10\x1e\x12\x16\n\x12KIND_ENTRY_REMOVED\x10\x1f\x12\x15\n\x11KIND_TWEET_EDITED\x10(\x12\x16\n\x12KIND_TWEET_DELETED\x10)\x12\x18\n\x14KIND_TWEET_UNDELETED\x10*\x12\x15\n\x11KIND_TWEET_PURGED\x10+\x12\x1d\n\x19KIND_TWEET_COUNTS_CHANGED\x10,\x12\x0e\n\nKIND_LIKED\x10\x32\x12\x10\n\x0cKIND_UNLIKED\x10\x33\x12\x12\n\x0eKIND_RETWEETED\x10\x34\x12\x14\n\x10KIND_UNRETWEETED\x10\x35\x12\x12\n\x0eKIND_SIGNALLED\x10P\x12\x1b\n\x17KIND_PROMOTIONS_CHANGED\x10Q\x12\x17\n\x13KIND_MODELS_CHANGED\x10R\x12\x1a\n\x16KIND_REINDEX_REQUESTED\x10Zb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'veery.api.events.v1.events_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_KIND']._serialized_start=277
-  _globals['_KIND']._serialized_end=1040
+  _globals['_KIND']._serialized_start=315
+  _globals['_KIND']._serialized_end=1106
   _globals['_EVENT']._serialized_start=58
-  _globals['_EVENT']._serialized_end=199
-  _globals['_EVENTS']._serialized_start=201
-  _globals['_EVENTS']._serialized_end=274
+  _globals['_EVENT']._serialized_end=237
+  _globals['_EVENTS']._serialized_start=239
+  _globals['_EVENTS']._serialized_end=312
 # @@protoc_insertion_point(module_scope)

@@ -76,6 +76,8 @@ class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Kind.ValueType],
     """The version of the list of promoted tweets."""
     KIND_MODELS_CHANGED: _Kind.ValueType  # 82
     """The version of For You's models."""
+    KIND_REINDEX_REQUESTED: _Kind.ValueType  # 90
+    """The search index is to be built again. It has no version."""
 
 class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
     """What happened. Each kind says what the event's `version` counts."""
@@ -131,6 +133,8 @@ KIND_PROMOTIONS_CHANGED: Kind.ValueType  # 81
 """The version of the list of promoted tweets."""
 KIND_MODELS_CHANGED: Kind.ValueType  # 82
 """The version of For You's models."""
+KIND_REINDEX_REQUESTED: Kind.ValueType  # 90
+"""The search index is to be built again. It has no version."""
 Global___Kind: _TypeAlias = Kind  # noqa: Y015
 
 @_typing.final
@@ -147,6 +151,8 @@ class Event(_message.Message):
     TWEET_ID_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     IMPORTED_FIELD_NUMBER: _builtins.int
+    PROTECTED_FIELD_NUMBER: _builtins.int
+    SUSPENDED_FIELD_NUMBER: _builtins.int
     kind: Global___Kind.ValueType
     user_id: _builtins.int
     other_user_id: _builtins.int
@@ -154,6 +160,9 @@ class Event(_message.Message):
     version: _builtins.int
     imported: _builtins.bool
     """An import made the change, so it is not news."""
+    protected: _builtins.bool
+    """In an account's events, what it now is."""
+    suspended: _builtins.bool
     def __init__(
         self,
         *,
@@ -163,10 +172,12 @@ class Event(_message.Message):
         tweet_id: _builtins.int = ...,
         version: _builtins.int = ...,
         imported: _builtins.bool = ...,
+        protected: _builtins.bool = ...,
+        suspended: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["imported", b"imported", "kind", b"kind", "other_user_id", b"other_user_id", "tweet_id", b"tweet_id", "user_id", b"user_id", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["imported", b"imported", "kind", b"kind", "other_user_id", b"other_user_id", "protected", b"protected", "suspended", b"suspended", "tweet_id", b"tweet_id", "user_id", b"user_id", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -297,6 +297,11 @@ class GizmoduckInternalServiceStub(object):
                 request_serializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveHandlesRequest.SerializeToString,
                 response_deserializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveHandlesResponse.FromString,
                 _registered_method=True)
+        self.FindUsersByPrefix = channel.unary_unary(
+                '/veery.api.gizmoduck.v1.GizmoduckInternalService/FindUsersByPrefix',
+                request_serializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUsersByPrefixRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUsersByPrefixResponse.FromString,
+                _registered_method=True)
         self.FindUnknownUsers = channel.unary_unary(
                 '/veery.api.gizmoduck.v1.GizmoduckInternalService/FindUnknownUsers',
                 request_serializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUnknownUsersRequest.SerializeToString,
@@ -322,6 +327,13 @@ class GizmoduckInternalServiceServicer(object):
 
     def ResolveHandles(self, request, context):
         """Finds the accounts that have these handles.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindUsersByPrefix(self, request, context):
+        """Finds accounts by the start of their handle, or of a word of their name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -353,6 +365,11 @@ def add_GizmoduckInternalServiceServicer_to_server(servicer, server):
                     servicer.ResolveHandles,
                     request_deserializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveHandlesRequest.FromString,
                     response_serializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveHandlesResponse.SerializeToString,
+            ),
+            'FindUsersByPrefix': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindUsersByPrefix,
+                    request_deserializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUsersByPrefixRequest.FromString,
+                    response_serializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUsersByPrefixResponse.SerializeToString,
             ),
             'FindUnknownUsers': grpc.unary_unary_rpc_method_handler(
                     servicer.FindUnknownUsers,
@@ -420,6 +437,33 @@ class GizmoduckInternalService(object):
             '/veery.api.gizmoduck.v1.GizmoduckInternalService/ResolveHandles',
             veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveHandlesRequest.SerializeToString,
             veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveHandlesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindUsersByPrefix(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.gizmoduck.v1.GizmoduckInternalService/FindUsersByPrefix',
+            veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUsersByPrefixRequest.SerializeToString,
+            veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUsersByPrefixResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -116,6 +116,8 @@ class GizmoduckInternalServiceStub:
     """Reads accounts from the database, to fill caches."""
     ResolveHandles: _grpc.UnaryUnaryMultiCallable[_gizmoduck_pb2.ResolveHandlesRequest, _gizmoduck_pb2.ResolveHandlesResponse]
     """Finds the accounts that have these handles."""
+    FindUsersByPrefix: _grpc.UnaryUnaryMultiCallable[_gizmoduck_pb2.FindUsersByPrefixRequest, _gizmoduck_pb2.FindUsersByPrefixResponse]
+    """Finds accounts by the start of their handle, or of a word of their name."""
     FindUnknownUsers: _grpc.UnaryUnaryMultiCallable[_gizmoduck_pb2.FindUnknownUsersRequest, _gizmoduck_pb2.FindUnknownUsersResponse]
     """Tells which of these ids have no account."""
     ImportUsers: _grpc.UnaryUnaryMultiCallable[_gizmoduck_pb2.ImportUsersRequest, _gizmoduck_pb2.ImportUsersResponse]
@@ -130,6 +132,8 @@ class GizmoduckInternalServiceAsyncStub(GizmoduckInternalServiceStub):
     """Reads accounts from the database, to fill caches."""
     ResolveHandles: _aio.UnaryUnaryMultiCallable[_gizmoduck_pb2.ResolveHandlesRequest, _gizmoduck_pb2.ResolveHandlesResponse]  # type: ignore[assignment]
     """Finds the accounts that have these handles."""
+    FindUsersByPrefix: _aio.UnaryUnaryMultiCallable[_gizmoduck_pb2.FindUsersByPrefixRequest, _gizmoduck_pb2.FindUsersByPrefixResponse]  # type: ignore[assignment]
+    """Finds accounts by the start of their handle, or of a word of their name."""
     FindUnknownUsers: _aio.UnaryUnaryMultiCallable[_gizmoduck_pb2.FindUnknownUsersRequest, _gizmoduck_pb2.FindUnknownUsersResponse]  # type: ignore[assignment]
     """Tells which of these ids have no account."""
     ImportUsers: _aio.UnaryUnaryMultiCallable[_gizmoduck_pb2.ImportUsersRequest, _gizmoduck_pb2.ImportUsersResponse]  # type: ignore[assignment]
@@ -153,6 +157,14 @@ class GizmoduckInternalServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gizmoduck_pb2.ResolveHandlesResponse, _abc.Awaitable[_gizmoduck_pb2.ResolveHandlesResponse]]:
         """Finds the accounts that have these handles."""
+
+    @_abc_1.abstractmethod
+    def FindUsersByPrefix(
+        self,
+        request: _gizmoduck_pb2.FindUsersByPrefixRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gizmoduck_pb2.FindUsersByPrefixResponse, _abc.Awaitable[_gizmoduck_pb2.FindUsersByPrefixResponse]]:
+        """Finds accounts by the start of their handle, or of a word of their name."""
 
     @_abc_1.abstractmethod
     def FindUnknownUsers(

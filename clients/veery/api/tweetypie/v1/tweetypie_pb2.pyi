@@ -750,6 +750,123 @@ class LoadTweetsResponse(_message.Message):
 Global___LoadTweetsResponse: _TypeAlias = LoadTweetsResponse  # noqa: Y015
 
 @_typing.final
+class ScanTweetsRequest(_message.Message):
+    """The request of ScanTweets."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_ID_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    WITH_CONTENT_FIELD_NUMBER: _builtins.int
+    before_id: _builtins.int
+    """Exclusive; 0 starts from the newest."""
+    limit: _builtins.int
+    with_content: _builtins.bool
+    """Whether to fill in `texts` and `extras`."""
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """If there are any, only these are read."""
+
+    def __init__(
+        self,
+        *,
+        before_id: _builtins.int = ...,
+        limit: _builtins.int = ...,
+        ids: _abc.Iterable[_builtins.int] | None = ...,
+        with_content: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["before_id", b"before_id", "ids", b"ids", "limit", b"limit", "with_content", b"with_content"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScanTweetsRequest: _TypeAlias = ScanTweetsRequest  # noqa: Y015
+
+@_typing.final
+class ScanTweetsResponse(_message.Message):
+    """Columns of equal length, highest id first. Retweets and deleted tweets are among them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDS_FIELD_NUMBER: _builtins.int
+    AUTHOR_IDS_FIELD_NUMBER: _builtins.int
+    CREATED_MS_FIELD_NUMBER: _builtins.int
+    DELETED_FIELD_NUMBER: _builtins.int
+    RETWEET_OF_IDS_FIELD_NUMBER: _builtins.int
+    REPLY_TO_IDS_FIELD_NUMBER: _builtins.int
+    REPLY_TO_AUTHOR_IDS_FIELD_NUMBER: _builtins.int
+    CONVERSATION_IDS_FIELD_NUMBER: _builtins.int
+    QUOTED_IDS_FIELD_NUMBER: _builtins.int
+    REVISIONS_FIELD_NUMBER: _builtins.int
+    LIKES_FIELD_NUMBER: _builtins.int
+    COUNTS_VERSIONS_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
+    EXTRAS_FIELD_NUMBER: _builtins.int
+    NEXT_BEFORE_ID_FIELD_NUMBER: _builtins.int
+    next_before_id: _builtins.int
+    """Where to go on from, or 0 at the end. Long texts end a response before the limit does."""
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def author_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def created_ms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def deleted(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]: ...
+    @_builtins.property
+    def retweet_of_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def reply_to_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def reply_to_author_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def conversation_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def quoted_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def revisions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def likes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def counts_versions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Empty for a deleted tweet."""
+
+    @_builtins.property
+    def extras(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """Each is a serialised Tweet with the fields that most tweets lack, such as entities and media."""
+
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.int] | None = ...,
+        author_ids: _abc.Iterable[_builtins.int] | None = ...,
+        created_ms: _abc.Iterable[_builtins.int] | None = ...,
+        deleted: _abc.Iterable[_builtins.bool] | None = ...,
+        retweet_of_ids: _abc.Iterable[_builtins.int] | None = ...,
+        reply_to_ids: _abc.Iterable[_builtins.int] | None = ...,
+        reply_to_author_ids: _abc.Iterable[_builtins.int] | None = ...,
+        conversation_ids: _abc.Iterable[_builtins.int] | None = ...,
+        quoted_ids: _abc.Iterable[_builtins.int] | None = ...,
+        revisions: _abc.Iterable[_builtins.int] | None = ...,
+        likes: _abc.Iterable[_builtins.int] | None = ...,
+        counts_versions: _abc.Iterable[_builtins.int] | None = ...,
+        texts: _abc.Iterable[_builtins.str] | None = ...,
+        extras: _abc.Iterable[_builtins.bytes] | None = ...,
+        next_before_id: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author_ids", b"author_ids", "conversation_ids", b"conversation_ids", "counts_versions", b"counts_versions", "created_ms", b"created_ms", "deleted", b"deleted", "extras", b"extras", "ids", b"ids", "likes", b"likes", "next_before_id", b"next_before_id", "quoted_ids", b"quoted_ids", "reply_to_author_ids", b"reply_to_author_ids", "reply_to_ids", b"reply_to_ids", "retweet_of_ids", b"retweet_of_ids", "revisions", b"revisions", "texts", b"texts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScanTweetsResponse: _TypeAlias = ScanTweetsResponse  # noqa: Y015
+
+@_typing.final
 class Engagements(_message.Message):
     """The tweets that a viewer has liked and retweeted."""
 

@@ -603,6 +603,11 @@ class TweetypieInternalServiceStub(object):
                 request_serializer=veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.LoadTweetsRequest.SerializeToString,
                 response_deserializer=veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.LoadTweetsResponse.FromString,
                 _registered_method=True)
+        self.ScanTweets = channel.unary_unary(
+                '/veery.api.tweetypie.v1.TweetypieInternalService/ScanTweets',
+                request_serializer=veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.ScanTweetsRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.ScanTweetsResponse.FromString,
+                _registered_method=True)
         self.LoadEngagements = channel.unary_unary(
                 '/veery.api.tweetypie.v1.TweetypieInternalService/LoadEngagements',
                 request_serializer=veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.LoadEngagementsRequest.SerializeToString,
@@ -651,6 +656,13 @@ class TweetypieInternalServiceServicer(object):
 
     def LoadTweets(self, request, context):
         """Reads tweets, deleted ones included, to fill caches.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ScanTweets(self, request, context):
+        """Reads tweets in bulk, newest first, for what is derived from them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -719,6 +731,11 @@ def add_TweetypieInternalServiceServicer_to_server(servicer, server):
                     servicer.LoadTweets,
                     request_deserializer=veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.LoadTweetsRequest.FromString,
                     response_serializer=veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.LoadTweetsResponse.SerializeToString,
+            ),
+            'ScanTweets': grpc.unary_unary_rpc_method_handler(
+                    servicer.ScanTweets,
+                    request_deserializer=veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.ScanTweetsRequest.FromString,
+                    response_serializer=veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.ScanTweetsResponse.SerializeToString,
             ),
             'LoadEngagements': grpc.unary_unary_rpc_method_handler(
                     servicer.LoadEngagements,
@@ -789,6 +806,33 @@ class TweetypieInternalService(object):
             '/veery.api.tweetypie.v1.TweetypieInternalService/LoadTweets',
             veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.LoadTweetsRequest.SerializeToString,
             veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.LoadTweetsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScanTweets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.tweetypie.v1.TweetypieInternalService/ScanTweets',
+            veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.ScanTweetsRequest.SerializeToString,
+            veery_dot_api_dot_tweetypie_dot_v1_dot_tweetypie__pb2.ScanTweetsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -204,6 +204,8 @@ class TweetypieInternalServiceStub:
     def __new__(cls, channel: _aio.Channel) -> TweetypieInternalServiceAsyncStub: ...
     LoadTweets: _grpc.UnaryUnaryMultiCallable[_tweetypie_pb2.LoadTweetsRequest, _tweetypie_pb2.LoadTweetsResponse]
     """Reads tweets, deleted ones included, to fill caches."""
+    ScanTweets: _grpc.UnaryUnaryMultiCallable[_tweetypie_pb2.ScanTweetsRequest, _tweetypie_pb2.ScanTweetsResponse]
+    """Reads tweets in bulk, newest first, for what is derived from them."""
     LoadEngagements: _grpc.UnaryUnaryMultiCallable[_tweetypie_pb2.LoadEngagementsRequest, _tweetypie_pb2.LoadEngagementsResponse]
     """Reads each viewer's likes and retweets of the newest tweets."""
     LoadEngagementsOf: _grpc.UnaryUnaryMultiCallable[_tweetypie_pb2.LoadEngagementsOfRequest, _tweetypie_pb2.LoadEngagementsOfResponse]
@@ -228,6 +230,8 @@ class TweetypieInternalServiceAsyncStub(TweetypieInternalServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     LoadTweets: _aio.UnaryUnaryMultiCallable[_tweetypie_pb2.LoadTweetsRequest, _tweetypie_pb2.LoadTweetsResponse]  # type: ignore[assignment]
     """Reads tweets, deleted ones included, to fill caches."""
+    ScanTweets: _aio.UnaryUnaryMultiCallable[_tweetypie_pb2.ScanTweetsRequest, _tweetypie_pb2.ScanTweetsResponse]  # type: ignore[assignment]
+    """Reads tweets in bulk, newest first, for what is derived from them."""
     LoadEngagements: _aio.UnaryUnaryMultiCallable[_tweetypie_pb2.LoadEngagementsRequest, _tweetypie_pb2.LoadEngagementsResponse]  # type: ignore[assignment]
     """Reads each viewer's likes and retweets of the newest tweets."""
     LoadEngagementsOf: _aio.UnaryUnaryMultiCallable[_tweetypie_pb2.LoadEngagementsOfRequest, _tweetypie_pb2.LoadEngagementsOfResponse]  # type: ignore[assignment]
@@ -255,6 +259,14 @@ class TweetypieInternalServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_tweetypie_pb2.LoadTweetsResponse, _abc.Awaitable[_tweetypie_pb2.LoadTweetsResponse]]:
         """Reads tweets, deleted ones included, to fill caches."""
+
+    @_abc_1.abstractmethod
+    def ScanTweets(
+        self,
+        request: _tweetypie_pb2.ScanTweetsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tweetypie_pb2.ScanTweetsResponse, _abc.Awaitable[_tweetypie_pb2.ScanTweetsResponse]]:
+        """Reads tweets in bulk, newest first, for what is derived from them."""
 
     @_abc_1.abstractmethod
     def LoadEngagements(

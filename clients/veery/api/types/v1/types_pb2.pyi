@@ -475,5 +475,6 @@ Global___ImportReport: _TypeAlias = ImportReport  # noqa: Y015
 ACTOR_FIELD_NUMBER: _builtins.int
 actor: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.FieldOptions, _builtins.bool]
 """Marks the user that a request acts as. A user token can make a request only if this field is
-its own user; a request without such a field takes a service token. GetUser takes any token.
+its own user; a request without such a field takes a service token. GetUser and GetTrends take
+any token.
 """

@@ -1,0 +1,103 @@
+"""Earlybird's RPCs."""
+
+import asyncio
+from collections.abc import Mapping
+from time import monotonic
+
+import numpy as np
+
+from veery.api.earlybird.v1 import earlybird_pb2 as pb
+from veery_mesh import FailedPrecondition, InvalidArgument
+from veery_servers.earlybird import hashtags
+from veery_servers.earlybird.partition import Partition
+from veery_servers.earlybird.segment import Ids
+from veery_servers.earlybird.shard import Shard
+from veery_servers.earlybird.tiers import realtime_floor
+from veery_servers.inputs import limits
+from veery_servers.node import Node
+from veery_servers.searching.clauses import Authors, Clause
+from veery_servers.searching.operators import Accounts
+from veery_servers.searching.parser import parse
+from veery_servers.storage.snowflake import NEWEST, first_id_at
+
+_TURN_SECONDS = 0.01
+_LAST_MS = 2**41
+
+
+class Earlybird:
+    descriptor = pb.DESCRIPTOR.services_by_name["EarlybirdInternalService"]
+
+    def __init__(self, node: Node, partitions: Mapping[int, Partition]) -> None:
+        self._node = node
+        self._partitions = partitions
+
+    async def search_partition(self, request: pb.SearchPartitionRequest) -> pb.SearchPartitionResponse:
+        limits.check_count("lookups", request.lookups, limits.MAX_BATCHED_READS)
+        shard = await self._shard(request.target)
+        viewers = await self._node.caches.relations.get_many([each.viewer_id for each in request.lookups])
+        response, turn_ends = pb.SearchPartitionResponse(), monotonic() + _TURN_SECONDS
+        for lookup, viewer in zip(request.lookups, viewers, strict=True):
+            limits.row_limit(lookup.limit)
+            clause, readable = _wanted(lookup, viewer.authors)
+            answer = response.answers.add()
+            shard.tiers.search(clause, readable, lookup, self._node.settings.search_budget, answer)
+            if shard.gaps:
+                floor = max(answer.public.floor, answer.protected.floor)
+                answer.partial = shard.lacks_any(floor, lookup.before_id or NEWEST)
+            if monotonic() > turn_ends:
+                await asyncio.sleep(0)
+                turn_ends = monotonic() + _TURN_SECONDS
+        return response
+
+    async def count_hashtags(self, request: pb.CountHashtagsRequest) -> pb.CountHashtagsResponse:
+        limits.check_count("hashtags", request.hashtags, limits.MAX_IDS)
+        if not 0 <= request.now_ms < _LAST_MS:
+            raise InvalidArgument("now_ms is out of range", "BAD_FIELD")
+        shard = await self._shard(request.target)
+        wanted = request.hashtags or shard.hashtags.most_used(request.now_ms)
+        response = hashtags.count(shard.tiers, wanted, request.now_ms)
+        response.partial = shard.lacks_any(
+            first_id_at(request.now_ms - hashtags.HOURS * hashtags.HOUR_MS), NEWEST
+        )
+        return response
+
+    async def describe_partition(self, request: pb.DescribePartitionRequest) -> pb.DescribePartitionResponse:
+        shard, floor = await self._shard(request.target), realtime_floor()
+        response = pb.DescribePartitionResponse(
+            protected_tweets=sum(
+                int(np.count_nonzero(each.marks)) for each in shard.tiers.protected.segments
+            ),
+            sealed_segments=len(shard.sealed()),
+            sealed_bytes=sum(segment.size() for _, segment in shard.sealed()),
+            rebuilding=self._partitions[request.target.partition].is_rebuilding(shard),
+        )
+        for segment in shard.tiers.public.segments:
+            recent = (
+                int(np.count_nonzero(segment.marks[segment.ids > floor])) if segment.newest > floor else 0
+            )
+            response.realtime_tweets += recent
+            response.archived_tweets += int(np.count_nonzero(segment.marks)) - recent
+        return response
+
+    async def _shard(self, target: pb.Target) -> Shard:
+        partitions = self._node.settings.search_partitions
+        if target.partitions != partitions or target.partition not in self._partitions:
+            raise FailedPrecondition(
+                f"this Earlybird has {list(self._partitions)} of {partitions} partitions, not "
+                f"{target.partition} of {target.partitions}: check VEERY_SEARCH_PARTITIONS and VEERY_PEERS",
+                "WRONG_PARTITION",
+            )
+        await self._node.follower.reach_caller(target.position)
+        return await self._partitions[target.partition].current()
+
+
+def _wanted(lookup: pb.Lookup, own_and_followed: Ids) -> tuple[Clause, Ids]:
+    """What to match, and whose protected tweets may be among it."""
+    if lookup.author_ids:
+        authors = np.unique(np.array(lookup.author_ids[:], np.int64))
+        return Authors(authors), authors
+    accounts = Accounts(
+        lambda handle: lookup.account_ids.get(handle, 0),
+        lambda: own_and_followed[own_and_followed != lookup.viewer_id],
+    )
+    return parse(lookup.query, accounts), own_and_followed
