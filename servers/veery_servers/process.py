@@ -8,6 +8,8 @@ from typing import Any
 
 from veery_mesh import Handlers, Server, Servicer
 from veery_servers import (
+    earlybird,
+    earlybird_root,
     fanout,
     gateway,
     gizmoduck,
@@ -39,6 +41,8 @@ SERVERS: dict[str, Callable[[Node], list[Servicer]]] = {
     "tweetypie": tweetypie.start,
     "timeline": timeline.start,
     "fanout": fanout.start,
+    "earlybird": earlybird.start,
+    "earlybird_root": earlybird_root.start,
     "media": media.start,
     "ranker": ranker.start,
     "home_mixer": home_mixer.start,
@@ -74,7 +78,7 @@ async def running(settings: Settings, names: Collection[str] = tuple(SERVERS)) -
         def keep_running(work: Coroutine[Any, Any, None]) -> None:
             task = asyncio.create_task(work)
             task.add_done_callback(report)
-            stack.callback(task.cancel)
+            stack.push_async_callback(_end, task)
 
         await migrate(settings.postgres_url)
         tracer_of = await stack.enter_async_context(traces.exporting(settings.otlp_endpoint))
@@ -85,8 +89,7 @@ async def running(settings: Settings, names: Collection[str] = tuple(SERVERS)) -
         keep_running(follower.run())
 
         handlers = Handlers()
-        channel = await stack.enter_async_context(peers.channel(settings, handlers))
-        stubs = peers.Peers(channel)
+        stubs = await stack.enter_async_context(peers.connected(settings, handlers))
         caches = Caches(follower, stubs, settings)
         checkpoints = CheckpointStore(scripts, settings.timeline_length)
         hydrator = Hydrator(follower, caches, stubs)
@@ -97,15 +100,17 @@ async def running(settings: Settings, names: Collection[str] = tuple(SERVERS)) -
             for servicer in SERVERS[name](node):
                 handlers.add(servicer, tracer_of(name))
         # Any one address serves the whole API.
-        for name in settings.peer_targets().keys() - {*names, "gateway"}:
+        for name in (settings.peer_targets().keys() & SERVERS.keys()) - {*names, "gateway"}:
             for service in peers.services_of(name):
-                handlers.forward(service, channel, tracer_of(next(iter(names))))
+                handlers.forward(service, stubs.channel, tracer_of(next(iter(names))))
 
         gate = Gatekeeper(node)
         server = Server(handlers, gate, trace_share=settings.trace_share if settings.otlp_endpoint else None)
         port = server.listen(settings.host, settings.port, settings.tls())
         if settings.peer_port:
             server.listen(settings.host, settings.peer_port, settings.tls(), mutual=True)
+        if settings.probe_port:
+            server.listen_for_probes(settings.host, settings.probe_port)
         await server.start()
         # They stop together, since the calls of both are in the one server's hands.
         stops: list[_Stop] = [server.stop]
@@ -117,6 +122,14 @@ async def running(settings: Settings, names: Collection[str] = tuple(SERVERS)) -
             http_port = listener.port
         keep_running(_report_health(server, node))
         yield Process(port, http_port, node, broken)
+
+
+async def _end(task: asyncio.Task[None]) -> None:
+    """Waits for it, so that its files and locks are free when the process has stopped."""
+    while not task.done():
+        # A library may swallow one cancellation.
+        task.cancel()
+        await asyncio.wait([task], timeout=0.1)
 
 
 async def _stop_together(stops: list[_Stop], notice: float) -> None:

@@ -42,9 +42,14 @@ def check_settings(settings: Settings, names: Collection[str] = SERVERS) -> None
     if token and not all(settings.root_tokens()):
         raise click.ClickException("VEERY_TOKEN has a comma with no token beside it")
     for name, target in settings.peer_targets().items():
-        check_server_name(name)
+        if name not in (f"earlybird-{number}" for number in range(settings.search_partitions)):
+            check_server_name(name)
         if not all(target.split(",")):
             raise click.ClickException(f"VEERY_PEERS gives {name} no address: write {name}=HOST:PORT")
+    if settings.search_partition >= settings.search_partitions:
+        raise click.ClickException(
+            f"--search-partition must be below {settings.search_partitions}, their number"
+        )
     for origin in settings.origins():
         if not _ORIGIN.fullmatch(origin):
             raise click.ClickException(
@@ -53,6 +58,7 @@ def check_settings(settings: Settings, names: Collection[str] = SERVERS) -> None
     ports = {
         "--port": settings.port,
         "--peer-port": settings.peer_port,
+        "--probe-port": settings.probe_port,
         "--metrics-port": settings.metrics_port,
         "--http-port": settings.gateway_port() if "gateway" in names else 0,
     }

@@ -157,6 +157,7 @@ def _plan(settings: Settings, replicas: int, home: Path) -> list[tuple[str, Sett
                 host=settings.host if name in _OUTER else _LOOPBACK,
                 port=(is_address and settings.port) or next(ports),
                 metrics_port=(is_address and settings.metrics_port) or next(ports),
+                probe_port=settings.probe_port if is_address else 0,
                 peer_port=((is_address and settings.peer_port) or next(ports)) if settings.tls_cert else 0,
                 http_port=((number == 0 and http_port) or next(ports)) if name == "gateway" else 0,
                 stop_notice=settings.stop_notice if name in _OUTER else 0,
