@@ -6,12 +6,15 @@ from urllib.parse import parse_qsl
 
 import orjson
 from google.protobuf import json_format
+from google.protobuf.descriptor import FieldDescriptor
 from starlette.requests import Request
 
 from veery_mesh import InvalidArgument
+from veery_servers.gateway.encoding import LONG_INTEGERS
 from veery_servers.gateway.routes import Route
 
-MOST_BODY_BYTES = 2**20
+# Room for a chunk of an upload in base64.
+MOST_BODY_BYTES = 2 * 2**20
 _BODY_SECONDS = 30
 _MOST_PARAMETERS = 2_000
 _BOOLEANS = {"true": True, "false": False}
@@ -33,6 +36,7 @@ async def request_of(route: Route, http: Request) -> Any:
         filled[place] = name
         try:
             json_format.ParseDict({field.name: value}, request)
+            _refuse_rounding(field, value)
         except (json_format.ParseError, TypeError, ValueError) as error:
             raise InvalidArgument(f"{name}: {_root_cause(error)}", "BAD_REQUEST") from None
     if (key := http.headers.get("idempotency-key")) and "request_id" in route.fields:
@@ -88,6 +92,18 @@ def _object(body: bytes) -> dict[str, Any]:
     return parsed
 
 
+def _refuse_rounding(field: FieldDescriptor, value: Any) -> None:
+    """protobuf reads `9007199254740993.0` through a float, which makes it another id."""
+    if isinstance(value, list):
+        for each in value:
+            _refuse_rounding(field, each)
+    elif isinstance(value, dict) and (kind := field.message_type):
+        for inner in kind.fields:
+            _refuse_rounding(inner, value.get(inner.name, value.get(inner.json_name)))
+    elif field.cpp_type in LONG_INTEGERS and value is not None and not str(value).lstrip("-").isdecimal():
+        raise ValueError(f"write {field.name} in digits alone")
+
+
 def _set_request_id(request: Any, key: str) -> None:
     if request.request_id not in ("", key):
         raise InvalidArgument("Idempotency-Key and request_id differ: give one of them", "BAD_REQUEST")
@@ -100,7 +116,7 @@ def _no_field(route: Route, name: str) -> InvalidArgument:
 
 
 def _root_cause(error: BaseException) -> str:
-    """It may quote a value of any length."""
+    """It may quote a value of any length, with any characters."""
     while error.__cause__:
         error = error.__cause__
-    return str(error).partition("\n")[0][:200]
+    return "".join(filter(str.isprintable, str(error).partition("\n")[0][:200]))

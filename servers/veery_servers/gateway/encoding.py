@@ -4,9 +4,11 @@
 JSON of items and users by their serialised bytes, so that what it remembers cannot be stale.
 """
 
+import json
 from base64 import b64encode
 from collections.abc import Callable
 from functools import cache, lru_cache
+from math import isfinite
 from typing import Any
 
 import orjson
@@ -88,6 +90,9 @@ def _value_converter(field: FieldDescriptor) -> Convert | None:
         return lambda number: names.get(number, number)
     if field.type == field.TYPE_BYTES:
         return lambda raw: b64encode(raw).decode()
+    if field.cpp_type in (field.CPPTYPE_DOUBLE, field.CPPTYPE_FLOAT):
+        # orjson would write null. Python's own encoder spells these as protobuf does.
+        return lambda number: number if isfinite(number) else json.dumps(number)
     return str if field.cpp_type in LONG_INTEGERS else None
 
 

@@ -48,6 +48,8 @@ class Listener:
         self._socket = socket.create_server(
             (settings.host, settings.gateway_port()), family=family, dualstack_ipv6=settings.host == "::"
         )
+        # Or a body would wait 40 ms behind its headers, on a loop that does not set this itself.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port: int = self._socket.getsockname()[1]
 
     async def start(self) -> None:
