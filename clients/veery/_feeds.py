@@ -80,9 +80,10 @@ class Feeds(Connection):
                 if response.page.items:
                     yield response.page
 
-    async def explain(self, user: int, tweet: int) -> pb.ExplainResponse:
-        """Tells an operator why an entry is or is not in a user's Following feed."""
-        return await self._home_mixer.Explain(request(pb.ExplainRequest, user_id=user, tweet_id=tweet))
+    async def explain(self, user: int, tweet: int, *, for_you: bool = False) -> pb.ExplainResponse:
+        """Tells an operator why an entry is or is not in a user's Following feed, or their For You."""
+        sent = request(pb.ExplainRequest, user_id=user, tweet_id=tweet, for_you=for_you)
+        return await self._home_mixer.Explain(sent)
 
 
 class BlockingFeeds(Blocking):

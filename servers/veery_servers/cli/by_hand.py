@@ -1,9 +1,11 @@
 """Commands for trying things by hand. A USER is a handle or an id."""
 
+from collections.abc import Awaitable, Callable
+
 import click
 
-from veery import AsyncClient
-from veery_servers.cli.display import print_page, print_user, printable
+from veery import AsyncClient, Page
+from veery_servers.cli.display import print_explanation, print_page, print_user
 from veery_servers.cli.reaching import LARGEST_ID, find_user, is_id, with_client
 
 _ID = click.IntRange(1, LARGEST_ID)
@@ -47,17 +49,25 @@ async def follow(v: AsyncClient, user: str, other: str) -> None:
     click.echo(f"@{follower.handle} {'has asked to follow' if pending else 'follows'} @{followee.handle}")
 
 
-@click.command()
-@click.argument("user")
-@click.option("--page-size", default=20, show_default=True, help="Items on the page.")
-@click.option("--page-token", default="", help="Where an earlier page ended.")
-@with_client
-async def home(v: AsyncClient, user: str, page_size: int, page_token: str) -> None:
-    """Show a page of a user's Following feed."""
-    viewer = await find_user(v, user)
-    print_page(page := await v.home(viewer.id, page_size=page_size, page_token=page_token))
-    if page.next_page_token:
-        click.echo(f"More: veery home {viewer.id} --page-token={page.next_page_token}")
+def _feed_command(name: str, read: Callable[..., Awaitable[Page]], about: str) -> click.Command:
+    @click.command(name, help=about)
+    @click.argument("user")
+    @click.option("--page-size", default=20, show_default=True, help="Items on the page.")
+    @click.option("--page-token", default="", help="Where an earlier page ended.")
+    @with_client
+    async def command(v: AsyncClient, user: str, page_size: int, page_token: str) -> None:
+        viewer = await find_user(v, user)
+        print_page(page := await read(v, viewer.id, page_size=page_size, page_token=page_token))
+        if page.next_page_token:
+            click.echo(f"More: veery {name} {viewer.id} --page-token={page.next_page_token}")
+
+    return command
+
+
+home = _feed_command("home", AsyncClient.home, "Show a page of a user's Following feed.")
+for_you = _feed_command(
+    "for-you", AsyncClient.for_you, "Show a page of a user's For You. It counts as served."
+)
 
 
 @click.command()
@@ -65,9 +75,8 @@ async def home(v: AsyncClient, user: str, page_size: int, page_token: str) -> No
 @click.argument("tweet", type=_ID)
 @with_client
 async def explain(v: AsyncClient, user: str, tweet: int) -> None:
-    """Tell why a tweet is or is not in a user's Following feed."""
-    explained = await v.explain((await find_user(v, user)).id, tweet)
-    click.echo(printable(explained.summary))
-    for verdict in explained.verdicts:
-        outcome = "passed" if verdict.passed else "failed"
-        click.echo(f"  {verdict.stage:11}{outcome:8}{printable(verdict.detail)}".rstrip())
+    """Tell why a tweet is or is not in a user's feeds, and how For You scores it."""
+    viewer = await find_user(v, user)
+    print_explanation(await v.explain(viewer.id, tweet))
+    click.echo()
+    print_explanation(await v.explain(viewer.id, tweet, for_you=True))

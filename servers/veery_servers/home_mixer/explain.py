@@ -14,13 +14,18 @@ _PAGES_WALKED = 25
 
 
 async def explain(node: Node, following: pipeline.Product, user_id: int, entry_id: int) -> ExplainResponse:
-    await node.caches.user("user_id", user_id)
-    response = ExplainResponse(in_feed=True, summary=f"{entry_id} is in the feed of user {user_id}.")
-    async for verdict in _verdicts(node, following, user_id, entry_id):
+    return await summed_up(
+        entry_id, f"the feed of user {user_id}", _verdicts(node, following, user_id, entry_id)
+    )
+
+
+async def summed_up(entry_id: int, feed: str, verdicts: AsyncIterator[Verdict]) -> ExplainResponse:
+    response = ExplainResponse(in_feed=True, summary=f"{entry_id} is in {feed}.")
+    async for verdict in verdicts:
         response.verdicts.append(verdict)
         if not verdict.passed:
             response.in_feed = False
-            response.summary = f"{entry_id} is not in the feed of user {user_id}: {verdict.detail}."
+            response.summary = f"{entry_id} is not in {feed}: {verdict.detail}."
             break
     return response
 

@@ -7,6 +7,8 @@ from veery.api.home_mixer.v1 import home_mixer_pb2 as pb
 from veery.api.types.v1.types_pb2 import Page
 from veery_mesh import Error, InvalidArgument
 from veery_servers.home_mixer.explain import explain
+from veery_servers.home_mixer.for_you.explain import explain_for_you
+from veery_servers.home_mixer.for_you.product import ForYou
 from veery_servers.home_mixer.polling import Poller, poll_token
 from veery_servers.home_mixer.products import Products
 from veery_servers.hydration.caches import no_such_user
@@ -23,6 +25,7 @@ class HomeMixer:
         self._node = node
         self._products = Products(node)
         self._poller = Poller(node, self._products.following)
+        self._for_you = ForYou(node)
 
     async def batch_get_home(self, batch: pb.BatchGetHomeRequest) -> pb.BatchGetHomeResponse:
         degraded = await self._node.follower.confirm_or_degrade()
@@ -34,6 +37,10 @@ class HomeMixer:
         for query, page in await self._respond(product, queries, degraded, response):
             page.poll_token = poll_token(query.viewer_id, position)
         return response
+
+    async def get_for_you(self, request: pb.GetForYouRequest) -> pb.GetForYouResponse:
+        await self._node.caches.user("viewer_id", request.viewer_id)
+        return pb.GetForYouResponse(page=await self._for_you.page(request))
 
     async def batch_get_user_timeline(
         self, batch: pb.BatchGetUserTimelineRequest
@@ -80,6 +87,9 @@ class HomeMixer:
             yield pb.WatchHomeResponse(page=page)
 
     async def explain(self, request: pb.ExplainRequest) -> pb.ExplainResponse:
+        await self._node.caches.user("user_id", request.user_id)
+        if request.for_you:
+            return await explain_for_you(self._for_you, request.user_id, request.tweet_id)
         return await explain(self._node, self._products.following, request.user_id, request.tweet_id)
 
     async def _queries(

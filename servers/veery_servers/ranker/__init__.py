@@ -1,8 +1,15 @@
-"""Ranker finds and scores the candidates of For You."""
+"""Ranker keeps signals and models, and finds and scores the candidates of For You."""
 
 from veery_mesh import Servicer
+from veery_servers.events.writer import Writer
 from veery_servers.node import Node
+from veery_servers.ranker.draft import RankerDraft
+from veery_servers.ranker.internal import RankerInternal
+from veery_servers.ranker.live import LiveEngine
+from veery_servers.ranker.service import Ranker
 
 
 def start(node: Node) -> list[Servicer]:
-    return []
+    writer, engine = Writer(node.db, node.follower, RankerDraft.load), LiveEngine(node)
+    node.keep_running(engine.run())
+    return [Ranker(node, writer), RankerInternal(node, writer, engine)]

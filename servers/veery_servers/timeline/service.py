@@ -50,6 +50,13 @@ class Timeline:
         ids, position = await read_news(self._node.db, self._tail, relations, after, until, request.limit)
         return pb.ReadNewsResponse(ids=ids, position=position.packed)
 
+    async def read_thunder(self, request: pb.ReadThunderRequest) -> pb.ReadThunderResponse:
+        _check_limits(request.limit)
+        await self._follower.reach_caller(request.position)
+        authors = (await self._node.caches.relations.get(request.user_id)).authors
+        followed = authors[authors != request.user_id].tolist()
+        return pb.ReadThunderResponse(ids=await self._thunder.held(followed, request.limit, request.above_id))
+
 
 def _check_limits(*limits: int) -> None:
     if limits and not 0 < min(limits) <= max(limits) <= MAX_IDS:

@@ -46,18 +46,17 @@ class Thunder:
         No author may be listed twice: their entries would count twice towards the limit.
         """
         rings = await self._rings.get_many(authors)
-        packed = b"".join([ring.ids for ring in rings if ring.newest > above])
-        newest: list[int] = []
-        if packed:
-            ids = np.frombuffer(packed, np.int64)
-            ids = ids[(ids > above) & (ids < before)]
-            newest = np.sort(ids)[: -limit - 1 : -1].tolist()
+        newest = _newest(rings, before, limit, above)
         cutoff = newest[-1] if len(newest) == limit else above
         if exhausted := [author for author, ring in zip(authors, rings, strict=True) if ring.floor > cutoff]:
             request = ListEntriesRequest(author_ids=exhausted, before_id=before, limit=limit)
             older = (await self._tweetypie.ListEntries(request)).ids
             newest = sorted({*newest, *(each for each in older if each > above)}, reverse=True)[:limit]
         return newest
+
+    async def held(self, authors: Sequence[int], limit: int, above: int) -> list[int]:
+        """Like `pull`, but from the rings alone."""
+        return _newest(await self._rings.get_many(authors), NEWEST, limit, above)
 
     def _add(self, event: Event) -> None:
         def with_entry(ring: _Ring) -> _Ring:
@@ -72,3 +71,10 @@ class Thunder:
         request = LoadRecentEntriesRequest(author_ids=authors, limit=self._depth + 1)
         response = await self._tweetypie.LoadRecentEntries(request)
         return [_Ring(list(recent.ids), 0, recent.version, self._depth) for recent in response.entries]
+
+
+def _newest(rings: list[_Ring], before: int, limit: int, above: int) -> list[int]:
+    if not (packed := b"".join([ring.ids for ring in rings if ring.newest > above])):
+        return []
+    ids = np.frombuffer(packed, np.int64)
+    return np.sort(ids[(ids > above) & (ids < before)])[: -limit - 1 : -1].tolist()  # type: ignore[no-any-return]

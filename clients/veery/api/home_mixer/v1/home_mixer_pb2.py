@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from veery.api.types.v1 import ranking_pb2 as veery_dot_api_dot_types_dot_v1_dot_ranking__pb2
 from veery.api.types.v1 import types_pb2 as veery_dot_api_dot_types_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(veery/api/home_mixer/v1/home_mixer.proto\x12\x17veery.api.home_mixer.v1\x1a\x1eveery/api/types/v1/types.proto\"P\n\x0eGetHomeRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"9\n\x0fGetHomeResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"P\n\x13\x42\x61tchGetHomeRequest\x12\x39\n\x08requests\x18\x01 \x03(\x0b\x32\'.veery.api.home_mixer.v1.GetHomeRequest\"\xf0\x01\n\x14\x42\x61tchGetHomeResponse\x12;\n\tresponses\x18\x01 \x03(\x0b\x32(.veery.api.home_mixer.v1.GetHomeResponse\x12M\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32;.veery.api.home_mixer.v1.BatchGetHomeResponse.FailuresEntry\x1aL\n\rFailuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.veery.api.types.v1.Failure:\x02\x38\x01\"k\n\x16GetUserTimelineRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x11\n\tauthor_id\x18\x02 \x01(\x03\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"A\n\x17GetUserTimelineResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"`\n\x1b\x42\x61tchGetUserTimelineRequest\x12\x41\n\x08requests\x18\x01 \x03(\x0b\x32/.veery.api.home_mixer.v1.GetUserTimelineRequest\"\x88\x02\n\x1c\x42\x61tchGetUserTimelineResponse\x12\x43\n\tresponses\x18\x01 \x03(\x0b\x32\x30.veery.api.home_mixer.v1.GetUserTimelineResponse\x12U\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32\x43.veery.api.home_mixer.v1.BatchGetUserTimelineResponse.FailuresEntry\x1aL\n\rFailuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.veery.api.types.v1.Failure:\x02\x38\x01\"T\n\x12GetMentionsRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"=\n\x13GetMentionsResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"j\n\x16GetConversationRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x10\n\x08tweet_id\x18\x02 \x01(\x03\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"A\n\x17GetConversationResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"Q\n\x0fPollHomeRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x12\n\npoll_token\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\":\n\x10PollHomeResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"?\n\x10WatchHomeRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x12\n\npoll_token\x18\x02 \x01(\t\";\n\x11WatchHomeResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"8\n\x07Verdict\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\"3\n\x0e\x45xplainRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\x10\n\x08tweet_id\x18\x02 \x01(\x03\"g\n\x0f\x45xplainResponse\x12\x0f\n\x07in_feed\x18\x01 \x01(\x08\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12\x32\n\x08verdicts\x18\x03 \x03(\x0b\x32 .veery.api.home_mixer.v1.Verdict2\x8b\x08\n\x10HomeMixerService\x12\x61\n\x07GetHome\x12\'.veery.api.home_mixer.v1.GetHomeRequest\x1a(.veery.api.home_mixer.v1.GetHomeResponse\"\x03\x90\x02\x01\x12p\n\x0c\x42\x61tchGetHome\x12,.veery.api.home_mixer.v1.BatchGetHomeRequest\x1a-.veery.api.home_mixer.v1.BatchGetHomeResponse\"\x03\x90\x02\x01\x12y\n\x0fGetUserTimeline\x12/.veery.api.home_mixer.v1.GetUserTimelineRequest\x1a\x30.veery.api.home_mixer.v1.GetUserTimelineResponse\"\x03\x90\x02\x01\x12\x88\x01\n\x14\x42\x61tchGetUserTimeline\x12\x34.veery.api.home_mixer.v1.BatchGetUserTimelineRequest\x1a\x35.veery.api.home_mixer.v1.BatchGetUserTimelineResponse\"\x03\x90\x02\x01\x12m\n\x0bGetMentions\x12+.veery.api.home_mixer.v1.GetMentionsRequest\x1a,.veery.api.home_mixer.v1.GetMentionsResponse\"\x03\x90\x02\x01\x12y\n\x0fGetConversation\x12/.veery.api.home_mixer.v1.GetConversationRequest\x1a\x30.veery.api.home_mixer.v1.GetConversationResponse\"\x03\x90\x02\x01\x12\x64\n\x08PollHome\x12(.veery.api.home_mixer.v1.PollHomeRequest\x1a).veery.api.home_mixer.v1.PollHomeResponse\"\x03\x90\x02\x01\x12i\n\tWatchHome\x12).veery.api.home_mixer.v1.WatchHomeRequest\x1a*.veery.api.home_mixer.v1.WatchHomeResponse\"\x03\x90\x02\x01\x30\x01\x12\x61\n\x07\x45xplain\x12\'.veery.api.home_mixer.v1.ExplainRequest\x1a(.veery.api.home_mixer.v1.ExplainResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(veery/api/home_mixer/v1/home_mixer.proto\x12\x17veery.api.home_mixer.v1\x1a veery/api/types/v1/ranking.proto\x1a\x1eveery/api/types/v1/types.proto\"P\n\x0eGetHomeRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"9\n\x0fGetHomeResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"P\n\x13\x42\x61tchGetHomeRequest\x12\x39\n\x08requests\x18\x01 \x03(\x0b\x32\'.veery.api.home_mixer.v1.GetHomeRequest\"\xf0\x01\n\x14\x42\x61tchGetHomeResponse\x12;\n\tresponses\x18\x01 \x03(\x0b\x32(.veery.api.home_mixer.v1.GetHomeResponse\x12M\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32;.veery.api.home_mixer.v1.BatchGetHomeResponse.FailuresEntry\x1aL\n\rFailuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.veery.api.types.v1.Failure:\x02\x38\x01\"c\n\x10GetForYouRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0f\n\x07walk_id\x18\x04 \x01(\x03\";\n\x11GetForYouResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"k\n\x16GetUserTimelineRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x11\n\tauthor_id\x18\x02 \x01(\x03\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"A\n\x17GetUserTimelineResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"`\n\x1b\x42\x61tchGetUserTimelineRequest\x12\x41\n\x08requests\x18\x01 \x03(\x0b\x32/.veery.api.home_mixer.v1.GetUserTimelineRequest\"\x88\x02\n\x1c\x42\x61tchGetUserTimelineResponse\x12\x43\n\tresponses\x18\x01 \x03(\x0b\x32\x30.veery.api.home_mixer.v1.GetUserTimelineResponse\x12U\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32\x43.veery.api.home_mixer.v1.BatchGetUserTimelineResponse.FailuresEntry\x1aL\n\rFailuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.veery.api.types.v1.Failure:\x02\x38\x01\"T\n\x12GetMentionsRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"=\n\x13GetMentionsResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"j\n\x16GetConversationRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x10\n\x08tweet_id\x18\x02 \x01(\x03\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"A\n\x17GetConversationResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"Q\n\x0fPollHomeRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x12\n\npoll_token\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\":\n\x10PollHomeResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"?\n\x10WatchHomeRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x12\n\npoll_token\x18\x02 \x01(\t\";\n\x11WatchHomeResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"8\n\x07Verdict\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\"D\n\x0e\x45xplainRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\x10\n\x08tweet_id\x18\x02 \x01(\x03\x12\x0f\n\x07\x66or_you\x18\x03 \x01(\x08\"\x91\x01\n\x0f\x45xplainResponse\x12\x0f\n\x07in_feed\x18\x01 \x01(\x08\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12\x32\n\x08verdicts\x18\x03 \x03(\x0b\x32 .veery.api.home_mixer.v1.Verdict\x12(\n\x05score\x18\x04 \x01(\x0b\x32\x19.veery.api.types.v1.Score2\xf4\x08\n\x10HomeMixerService\x12\x61\n\x07GetHome\x12\'.veery.api.home_mixer.v1.GetHomeRequest\x1a(.veery.api.home_mixer.v1.GetHomeResponse\"\x03\x90\x02\x01\x12p\n\x0c\x42\x61tchGetHome\x12,.veery.api.home_mixer.v1.BatchGetHomeRequest\x1a-.veery.api.home_mixer.v1.BatchGetHomeResponse\"\x03\x90\x02\x01\x12g\n\tGetForYou\x12).veery.api.home_mixer.v1.GetForYouRequest\x1a*.veery.api.home_mixer.v1.GetForYouResponse\"\x03\x90\x02\x01\x12y\n\x0fGetUserTimeline\x12/.veery.api.home_mixer.v1.GetUserTimelineRequest\x1a\x30.veery.api.home_mixer.v1.GetUserTimelineResponse\"\x03\x90\x02\x01\x12\x88\x01\n\x14\x42\x61tchGetUserTimeline\x12\x34.veery.api.home_mixer.v1.BatchGetUserTimelineRequest\x1a\x35.veery.api.home_mixer.v1.BatchGetUserTimelineResponse\"\x03\x90\x02\x01\x12m\n\x0bGetMentions\x12+.veery.api.home_mixer.v1.GetMentionsRequest\x1a,.veery.api.home_mixer.v1.GetMentionsResponse\"\x03\x90\x02\x01\x12y\n\x0fGetConversation\x12/.veery.api.home_mixer.v1.GetConversationRequest\x1a\x30.veery.api.home_mixer.v1.GetConversationResponse\"\x03\x90\x02\x01\x12\x64\n\x08PollHome\x12(.veery.api.home_mixer.v1.PollHomeRequest\x1a).veery.api.home_mixer.v1.PollHomeResponse\"\x03\x90\x02\x01\x12i\n\tWatchHome\x12).veery.api.home_mixer.v1.WatchHomeRequest\x1a*.veery.api.home_mixer.v1.WatchHomeResponse\"\x03\x90\x02\x01\x30\x01\x12\x61\n\x07\x45xplain\x12\'.veery.api.home_mixer.v1.ExplainRequest\x1a(.veery.api.home_mixer.v1.ExplainResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,6 +37,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETHOMEREQUEST'].fields_by_name['viewer_id']._serialized_options = b'\310\332\030\001'
   _globals['_BATCHGETHOMERESPONSE_FAILURESENTRY']._loaded_options = None
   _globals['_BATCHGETHOMERESPONSE_FAILURESENTRY']._serialized_options = b'8\001'
+  _globals['_GETFORYOUREQUEST'].fields_by_name['viewer_id']._loaded_options = None
+  _globals['_GETFORYOUREQUEST'].fields_by_name['viewer_id']._serialized_options = b'\310\332\030\001'
   _globals['_GETUSERTIMELINEREQUEST'].fields_by_name['viewer_id']._loaded_options = None
   _globals['_GETUSERTIMELINEREQUEST'].fields_by_name['viewer_id']._serialized_options = b'\310\332\030\001'
   _globals['_BATCHGETUSERTIMELINERESPONSE_FAILURESENTRY']._loaded_options = None
@@ -52,6 +55,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_HOMEMIXERSERVICE'].methods_by_name['GetHome']._serialized_options = b'\220\002\001'
   _globals['_HOMEMIXERSERVICE'].methods_by_name['BatchGetHome']._loaded_options = None
   _globals['_HOMEMIXERSERVICE'].methods_by_name['BatchGetHome']._serialized_options = b'\220\002\001'
+  _globals['_HOMEMIXERSERVICE'].methods_by_name['GetForYou']._loaded_options = None
+  _globals['_HOMEMIXERSERVICE'].methods_by_name['GetForYou']._serialized_options = b'\220\002\001'
   _globals['_HOMEMIXERSERVICE'].methods_by_name['GetUserTimeline']._loaded_options = None
   _globals['_HOMEMIXERSERVICE'].methods_by_name['GetUserTimeline']._serialized_options = b'\220\002\001'
   _globals['_HOMEMIXERSERVICE'].methods_by_name['BatchGetUserTimeline']._loaded_options = None
@@ -66,48 +71,52 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_HOMEMIXERSERVICE'].methods_by_name['WatchHome']._serialized_options = b'\220\002\001'
   _globals['_HOMEMIXERSERVICE'].methods_by_name['Explain']._loaded_options = None
   _globals['_HOMEMIXERSERVICE'].methods_by_name['Explain']._serialized_options = b'\220\002\001'
-  _globals['_GETHOMEREQUEST']._serialized_start=101
-  _globals['_GETHOMEREQUEST']._serialized_end=181
-  _globals['_GETHOMERESPONSE']._serialized_start=183
-  _globals['_GETHOMERESPONSE']._serialized_end=240
-  _globals['_BATCHGETHOMEREQUEST']._serialized_start=242
-  _globals['_BATCHGETHOMEREQUEST']._serialized_end=322
-  _globals['_BATCHGETHOMERESPONSE']._serialized_start=325
-  _globals['_BATCHGETHOMERESPONSE']._serialized_end=565
-  _globals['_BATCHGETHOMERESPONSE_FAILURESENTRY']._serialized_start=489
-  _globals['_BATCHGETHOMERESPONSE_FAILURESENTRY']._serialized_end=565
-  _globals['_GETUSERTIMELINEREQUEST']._serialized_start=567
-  _globals['_GETUSERTIMELINEREQUEST']._serialized_end=674
-  _globals['_GETUSERTIMELINERESPONSE']._serialized_start=676
-  _globals['_GETUSERTIMELINERESPONSE']._serialized_end=741
-  _globals['_BATCHGETUSERTIMELINEREQUEST']._serialized_start=743
-  _globals['_BATCHGETUSERTIMELINEREQUEST']._serialized_end=839
-  _globals['_BATCHGETUSERTIMELINERESPONSE']._serialized_start=842
-  _globals['_BATCHGETUSERTIMELINERESPONSE']._serialized_end=1106
-  _globals['_BATCHGETUSERTIMELINERESPONSE_FAILURESENTRY']._serialized_start=489
-  _globals['_BATCHGETUSERTIMELINERESPONSE_FAILURESENTRY']._serialized_end=565
-  _globals['_GETMENTIONSREQUEST']._serialized_start=1108
-  _globals['_GETMENTIONSREQUEST']._serialized_end=1192
-  _globals['_GETMENTIONSRESPONSE']._serialized_start=1194
-  _globals['_GETMENTIONSRESPONSE']._serialized_end=1255
-  _globals['_GETCONVERSATIONREQUEST']._serialized_start=1257
-  _globals['_GETCONVERSATIONREQUEST']._serialized_end=1363
-  _globals['_GETCONVERSATIONRESPONSE']._serialized_start=1365
-  _globals['_GETCONVERSATIONRESPONSE']._serialized_end=1430
-  _globals['_POLLHOMEREQUEST']._serialized_start=1432
-  _globals['_POLLHOMEREQUEST']._serialized_end=1513
-  _globals['_POLLHOMERESPONSE']._serialized_start=1515
-  _globals['_POLLHOMERESPONSE']._serialized_end=1573
-  _globals['_WATCHHOMEREQUEST']._serialized_start=1575
-  _globals['_WATCHHOMEREQUEST']._serialized_end=1638
-  _globals['_WATCHHOMERESPONSE']._serialized_start=1640
-  _globals['_WATCHHOMERESPONSE']._serialized_end=1699
-  _globals['_VERDICT']._serialized_start=1701
-  _globals['_VERDICT']._serialized_end=1757
-  _globals['_EXPLAINREQUEST']._serialized_start=1759
-  _globals['_EXPLAINREQUEST']._serialized_end=1810
-  _globals['_EXPLAINRESPONSE']._serialized_start=1812
-  _globals['_EXPLAINRESPONSE']._serialized_end=1915
-  _globals['_HOMEMIXERSERVICE']._serialized_start=1918
-  _globals['_HOMEMIXERSERVICE']._serialized_end=2953
+  _globals['_GETHOMEREQUEST']._serialized_start=135
+  _globals['_GETHOMEREQUEST']._serialized_end=215
+  _globals['_GETHOMERESPONSE']._serialized_start=217
+  _globals['_GETHOMERESPONSE']._serialized_end=274
+  _globals['_BATCHGETHOMEREQUEST']._serialized_start=276
+  _globals['_BATCHGETHOMEREQUEST']._serialized_end=356
+  _globals['_BATCHGETHOMERESPONSE']._serialized_start=359
+  _globals['_BATCHGETHOMERESPONSE']._serialized_end=599
+  _globals['_BATCHGETHOMERESPONSE_FAILURESENTRY']._serialized_start=523
+  _globals['_BATCHGETHOMERESPONSE_FAILURESENTRY']._serialized_end=599
+  _globals['_GETFORYOUREQUEST']._serialized_start=601
+  _globals['_GETFORYOUREQUEST']._serialized_end=700
+  _globals['_GETFORYOURESPONSE']._serialized_start=702
+  _globals['_GETFORYOURESPONSE']._serialized_end=761
+  _globals['_GETUSERTIMELINEREQUEST']._serialized_start=763
+  _globals['_GETUSERTIMELINEREQUEST']._serialized_end=870
+  _globals['_GETUSERTIMELINERESPONSE']._serialized_start=872
+  _globals['_GETUSERTIMELINERESPONSE']._serialized_end=937
+  _globals['_BATCHGETUSERTIMELINEREQUEST']._serialized_start=939
+  _globals['_BATCHGETUSERTIMELINEREQUEST']._serialized_end=1035
+  _globals['_BATCHGETUSERTIMELINERESPONSE']._serialized_start=1038
+  _globals['_BATCHGETUSERTIMELINERESPONSE']._serialized_end=1302
+  _globals['_BATCHGETUSERTIMELINERESPONSE_FAILURESENTRY']._serialized_start=523
+  _globals['_BATCHGETUSERTIMELINERESPONSE_FAILURESENTRY']._serialized_end=599
+  _globals['_GETMENTIONSREQUEST']._serialized_start=1304
+  _globals['_GETMENTIONSREQUEST']._serialized_end=1388
+  _globals['_GETMENTIONSRESPONSE']._serialized_start=1390
+  _globals['_GETMENTIONSRESPONSE']._serialized_end=1451
+  _globals['_GETCONVERSATIONREQUEST']._serialized_start=1453
+  _globals['_GETCONVERSATIONREQUEST']._serialized_end=1559
+  _globals['_GETCONVERSATIONRESPONSE']._serialized_start=1561
+  _globals['_GETCONVERSATIONRESPONSE']._serialized_end=1626
+  _globals['_POLLHOMEREQUEST']._serialized_start=1628
+  _globals['_POLLHOMEREQUEST']._serialized_end=1709
+  _globals['_POLLHOMERESPONSE']._serialized_start=1711
+  _globals['_POLLHOMERESPONSE']._serialized_end=1769
+  _globals['_WATCHHOMEREQUEST']._serialized_start=1771
+  _globals['_WATCHHOMEREQUEST']._serialized_end=1834
+  _globals['_WATCHHOMERESPONSE']._serialized_start=1836
+  _globals['_WATCHHOMERESPONSE']._serialized_end=1895
+  _globals['_VERDICT']._serialized_start=1897
+  _globals['_VERDICT']._serialized_end=1953
+  _globals['_EXPLAINREQUEST']._serialized_start=1955
+  _globals['_EXPLAINREQUEST']._serialized_end=2023
+  _globals['_EXPLAINRESPONSE']._serialized_start=2026
+  _globals['_EXPLAINRESPONSE']._serialized_end=2171
+  _globals['_HOMEMIXERSERVICE']._serialized_start=2174
+  _globals['_HOMEMIXERSERVICE']._serialized_end=3314
 # @@protoc_insertion_point(module_scope)

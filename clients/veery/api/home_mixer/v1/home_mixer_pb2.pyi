@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from veery.api.types.v1 import ranking_pb2 as _ranking_pb2
 from veery.api.types.v1 import types_pb2 as _types_pb2
 import builtins as _builtins
 import sys
@@ -139,6 +140,61 @@ class BatchGetHomeResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BatchGetHomeResponse: _TypeAlias = BatchGetHomeResponse  # noqa: Y015
+
+@_typing.final
+class GetForYouRequest(_message.Message):
+    """The request of GetForYou."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIEWER_ID_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    WALK_ID_FIELD_NUMBER: _builtins.int
+    viewer_id: _builtins.int
+    page_size: _builtins.int
+    """20 when 0; more than 200 counts as 200."""
+    page_token: _builtins.str
+    """Sent again with the same `page_size`, it gives the same page. It works for a day."""
+    walk_id: _builtins.int
+    """For a first page: a random number, so that a retry gets the same page. With 0 it gets the next."""
+    def __init__(
+        self,
+        *,
+        viewer_id: _builtins.int = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        walk_id: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "viewer_id", b"viewer_id", "walk_id", b"walk_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetForYouRequest: _TypeAlias = GetForYouRequest  # noqa: Y015
+
+@_typing.final
+class GetForYouResponse(_message.Message):
+    """The response of GetForYou."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def page(self) -> _types_pb2.Page: ...
+    def __init__(
+        self,
+        *,
+        page: _types_pb2.Page | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetForYouResponse: _TypeAlias = GetForYouResponse  # noqa: Y015
 
 @_typing.final
 class GetUserTimelineRequest(_message.Message):
@@ -501,17 +557,21 @@ class ExplainRequest(_message.Message):
 
     USER_ID_FIELD_NUMBER: _builtins.int
     TWEET_ID_FIELD_NUMBER: _builtins.int
+    FOR_YOU_FIELD_NUMBER: _builtins.int
     user_id: _builtins.int
     tweet_id: _builtins.int
+    for_you: _builtins.bool
+    """Asks about a walk of For You that began now, not about Following."""
     def __init__(
         self,
         *,
         user_id: _builtins.int = ...,
         tweet_id: _builtins.int = ...,
+        for_you: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["tweet_id", b"tweet_id", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["for_you", b"for_you", "tweet_id", b"tweet_id", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -526,6 +586,7 @@ class ExplainResponse(_message.Message):
     IN_FEED_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
     VERDICTS_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
     in_feed: _builtins.bool
     summary: _builtins.str
     """One sentence for a person."""
@@ -533,16 +594,21 @@ class ExplainResponse(_message.Message):
     def verdicts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Verdict]:
         """In order, up to the first that the entry failed."""
 
+    @_builtins.property
+    def score(self) -> _ranking_pb2.Score:
+        """Only for For You, and only if the Ranker answered."""
+
     def __init__(
         self,
         *,
         in_feed: _builtins.bool = ...,
         summary: _builtins.str = ...,
         verdicts: _abc.Iterable[Global___Verdict] | None = ...,
+        score: _ranking_pb2.Score | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["score", b"score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["in_feed", b"in_feed", "summary", b"summary", "verdicts", b"verdicts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["in_feed", b"in_feed", "score", b"score", "summary", b"summary", "verdicts", b"verdicts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

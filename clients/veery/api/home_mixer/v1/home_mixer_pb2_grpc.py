@@ -45,6 +45,11 @@ class HomeMixerServiceStub(object):
                 request_serializer=veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.BatchGetHomeRequest.SerializeToString,
                 response_deserializer=veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.BatchGetHomeResponse.FromString,
                 _registered_method=True)
+        self.GetForYou = channel.unary_unary(
+                '/veery.api.home_mixer.v1.HomeMixerService/GetForYou',
+                request_serializer=veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.GetForYouRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.GetForYouResponse.FromString,
+                _registered_method=True)
         self.GetUserTimeline = channel.unary_unary(
                 '/veery.api.home_mixer.v1.HomeMixerService/GetUserTimeline',
                 request_serializer=veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.GetUserTimelineRequest.SerializeToString,
@@ -100,6 +105,13 @@ class HomeMixerServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetForYou(self, request, context):
+        """Reads For You, best first. It notes what it has served, so a new walk goes on to other tweets.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetUserTimeline(self, request, context):
         """Reads one account's entries, newest first.
         """
@@ -144,8 +156,8 @@ class HomeMixerServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Explain(self, request, context):
-        """Tells why an entry is or is not in a user's Following feed. It is for operators: it tells of
-        tweets and blocks that the user cannot see.
+        """Tells why an entry is or is not in a user's Following feed or For You. It is for operators: it
+        tells of tweets and blocks that the user cannot see.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -163,6 +175,11 @@ def add_HomeMixerServiceServicer_to_server(servicer, server):
                     servicer.BatchGetHome,
                     request_deserializer=veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.BatchGetHomeRequest.FromString,
                     response_serializer=veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.BatchGetHomeResponse.SerializeToString,
+            ),
+            'GetForYou': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetForYou,
+                    request_deserializer=veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.GetForYouRequest.FromString,
+                    response_serializer=veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.GetForYouResponse.SerializeToString,
             ),
             'GetUserTimeline': grpc.unary_unary_rpc_method_handler(
                     servicer.GetUserTimeline,
@@ -255,6 +272,33 @@ class HomeMixerService(object):
             '/veery.api.home_mixer.v1.HomeMixerService/BatchGetHome',
             veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.BatchGetHomeRequest.SerializeToString,
             veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.BatchGetHomeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetForYou(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.home_mixer.v1.HomeMixerService/GetForYou',
+            veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.GetForYouRequest.SerializeToString,
+            veery_dot_api_dot_home__mixer_dot_v1_dot_home__mixer__pb2.GetForYouResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,8 @@ class HomeMixerServiceStub:
     """Reads the Following feed, newest first."""
     BatchGetHome: _grpc.UnaryUnaryMultiCallable[_home_mixer_pb2.BatchGetHomeRequest, _home_mixer_pb2.BatchGetHomeResponse]
     """Many GetHome calls in one."""
+    GetForYou: _grpc.UnaryUnaryMultiCallable[_home_mixer_pb2.GetForYouRequest, _home_mixer_pb2.GetForYouResponse]
+    """Reads For You, best first. It notes what it has served, so a new walk goes on to other tweets."""
     GetUserTimeline: _grpc.UnaryUnaryMultiCallable[_home_mixer_pb2.GetUserTimelineRequest, _home_mixer_pb2.GetUserTimelineResponse]
     """Reads one account's entries, newest first."""
     BatchGetUserTimeline: _grpc.UnaryUnaryMultiCallable[_home_mixer_pb2.BatchGetUserTimelineRequest, _home_mixer_pb2.BatchGetUserTimelineResponse]
@@ -52,8 +54,8 @@ class HomeMixerServiceStub:
     with RESOURCE_EXHAUSTED, and can resume from its last poll token.
     """
     Explain: _grpc.UnaryUnaryMultiCallable[_home_mixer_pb2.ExplainRequest, _home_mixer_pb2.ExplainResponse]
-    """Tells why an entry is or is not in a user's Following feed. It is for operators: it tells of
-    tweets and blocks that the user cannot see.
+    """Tells why an entry is or is not in a user's Following feed or For You. It is for operators: it
+    tells of tweets and blocks that the user cannot see.
     """
 
 @_typing.type_check_only
@@ -65,6 +67,8 @@ class HomeMixerServiceAsyncStub(HomeMixerServiceStub):
     """Reads the Following feed, newest first."""
     BatchGetHome: _aio.UnaryUnaryMultiCallable[_home_mixer_pb2.BatchGetHomeRequest, _home_mixer_pb2.BatchGetHomeResponse]  # type: ignore[assignment]
     """Many GetHome calls in one."""
+    GetForYou: _aio.UnaryUnaryMultiCallable[_home_mixer_pb2.GetForYouRequest, _home_mixer_pb2.GetForYouResponse]  # type: ignore[assignment]
+    """Reads For You, best first. It notes what it has served, so a new walk goes on to other tweets."""
     GetUserTimeline: _aio.UnaryUnaryMultiCallable[_home_mixer_pb2.GetUserTimelineRequest, _home_mixer_pb2.GetUserTimelineResponse]  # type: ignore[assignment]
     """Reads one account's entries, newest first."""
     BatchGetUserTimeline: _aio.UnaryUnaryMultiCallable[_home_mixer_pb2.BatchGetUserTimelineRequest, _home_mixer_pb2.BatchGetUserTimelineResponse]  # type: ignore[assignment]
@@ -80,8 +84,8 @@ class HomeMixerServiceAsyncStub(HomeMixerServiceStub):
     with RESOURCE_EXHAUSTED, and can resume from its last poll token.
     """
     Explain: _aio.UnaryUnaryMultiCallable[_home_mixer_pb2.ExplainRequest, _home_mixer_pb2.ExplainResponse]  # type: ignore[assignment]
-    """Tells why an entry is or is not in a user's Following feed. It is for operators: it tells of
-    tweets and blocks that the user cannot see.
+    """Tells why an entry is or is not in a user's Following feed or For You. It is for operators: it
+    tells of tweets and blocks that the user cannot see.
     """
 
 class HomeMixerServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -102,6 +106,14 @@ class HomeMixerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_home_mixer_pb2.BatchGetHomeResponse, _abc.Awaitable[_home_mixer_pb2.BatchGetHomeResponse]]:
         """Many GetHome calls in one."""
+
+    @_abc_1.abstractmethod
+    def GetForYou(
+        self,
+        request: _home_mixer_pb2.GetForYouRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_home_mixer_pb2.GetForYouResponse, _abc.Awaitable[_home_mixer_pb2.GetForYouResponse]]:
+        """Reads For You, best first. It notes what it has served, so a new walk goes on to other tweets."""
 
     @_abc_1.abstractmethod
     def GetUserTimeline(
@@ -159,8 +171,8 @@ class HomeMixerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _home_mixer_pb2.ExplainRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_home_mixer_pb2.ExplainResponse, _abc.Awaitable[_home_mixer_pb2.ExplainResponse]]:
-        """Tells why an entry is or is not in a user's Following feed. It is for operators: it tells of
-        tweets and blocks that the user cannot see.
+        """Tells why an entry is or is not in a user's Following feed or For You. It is for operators: it
+        tells of tweets and blocks that the user cannot see.
         """
 
 def add_HomeMixerServiceServicer_to_server(servicer: HomeMixerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

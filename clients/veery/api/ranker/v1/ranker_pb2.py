@@ -22,13 +22,94 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from veery.api.types.v1 import ranking_pb2 as veery_dot_api_dot_types_dot_v1_dot_ranking__pb2
+from veery.api.types.v1 import types_pb2 as veery_dot_api_dot_types_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n veery/api/ranker/v1/ranker.proto\x12\x13veery.api.ranker.v1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n veery/api/ranker/v1/ranker.proto\x12\x13veery.api.ranker.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a veery/api/types/v1/ranking.proto\x1a\x1eveery/api/types/v1/types.proto\"[\n\x06Signal\x12\x10\n\x08tweet_id\x18\x01 \x01(\x03\x12-\n\x04kind\x18\x02 \x01(\x0e\x32\x1f.veery.api.ranker.v1.SignalKind\x12\x10\n\x08\x64well_ms\x18\x03 \x01(\x05\"o\n\x14RecordSignalsRequest\x12\x15\n\x07user_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12,\n\x07signals\x18\x03 \x03(\x0b\x32\x1b.veery.api.ranker.v1.Signal\"\x17\n\x15RecordSignalsResponse\"L\n\x13SetPromotionRequest\x12\x10\n\x08tweet_id\x18\x01 \x01(\x03\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0f\n\x07seconds\x18\x03 \x01(\x05\"\x16\n\x14SetPromotionResponse\"J\n\tPromotion\x12\x10\n\x08tweet_id\x18\x01 \x01(\x03\x12+\n\x07\x65nds_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x17\n\x15ListPromotionsRequest\"]\n\x16ListPromotionsResponse\x12\x32\n\npromotions\x18\x01 \x03(\x0b\x32\x1e.veery.api.ranker.v1.Promotion\x12\x0f\n\x07version\x18\x02 \x01(\x03\"\x1b\n\x19StreamTrainingDataRequest\"\x8b\x01\n\x1aStreamTrainingDataResponse\x12\x16\n\x0emodels_version\x18\x01 \x01(\x03\x12\x0e\n\x06models\x18\x02 \x01(\x0c\x12\x0e\n\x06tweets\x18\x03 \x01(\x0c\x12\x0f\n\x07signals\x18\x04 \x01(\x0c\x12\x11\n\tfollowers\x18\x05 \x03(\x10\x12\x11\n\tfollowees\x18\x06 \x03(\x10\"8\n\x05\x46ound\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\x10\x12\x12\n\nin_network\x18\x03 \x01(\x08\"\x98\x01\n\x0bRankRequest\x12\x10\n\x08position\x18\x01 \x01(\x0c\x12\x0f\n\x07user_id\x18\x02 \x01(\x03\x12)\n\x05\x66ound\x18\x03 \x03(\x0b\x32\x1a.veery.api.ranker.v1.Found\x12\x14\n\x0c\x65xcluded_ids\x18\x04 \x03(\x10\x12\x14\n\x0c\x65xplained_id\x18\x05 \x01(\x03\x12\x0f\n\x07suggest\x18\x06 \x01(\x08\"\xbe\x01\n\x0cRankResponse\x12\x0b\n\x03ids\x18\x01 \x03(\x10\x12\x12\n\nauthor_ids\x18\x02 \x03(\x10\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\x0f\n\x07sources\x18\x04 \x03(\r\x12\x14\n\x0csource_names\x18\x05 \x03(\t\x12\x10\n\x08\x64\x65graded\x18\x06 \x01(\x08\x12\x1a\n\x12suggested_user_ids\x18\x07 \x03(\x03\x12(\n\x05score\x18\x08 \x01(\x0b\x32\x19.veery.api.types.v1.Score\"\x1c\n\x08\x41\x63\x63ounts\x12\x10\n\x08user_ids\x18\x01 \x03(\x03\"9\n\x13\x46indEngagersRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\x11\n\ttweet_ids\x18\x02 \x03(\x03\"\xb1\x01\n\x14\x46indEngagersResponse\x12I\n\x08\x65ngagers\x18\x01 \x03(\x0b\x32\x37.veery.api.ranker.v1.FindEngagersResponse.EngagersEntry\x1aN\n\rEngagersEntry\x12\x0b\n\x03key\x18\x01 \x01(\x03\x12,\n\x05value\x18\x02 \x01(\x0b\x32\x1d.veery.api.ranker.v1.Accounts:\x02\x38\x01\"&\n\x13LoadFeedbackRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\"\xbc\x01\n\x14LoadFeedbackResponse\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x10\n\x08seen_ids\x18\x02 \x03(\x10\x12N\n\x0b\x64isliked_ms\x18\x03 \x03(\x0b\x32\x39.veery.api.ranker.v1.LoadFeedbackResponse.DislikedMsEntry\x1a\x31\n\x0f\x44islikedMsEntry\x12\x0b\n\x03key\x18\x01 \x01(\x03\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\x10\n\x0e\x43\x61tchUpRequest\"\x11\n\x0f\x43\x61tchUpResponse\"o\n\x13ImportModelsRequest\x12\x11\n\tupload_id\x18\x01 \x01(\x03\x12\x0c\n\x04part\x18\x02 \x01(\x05\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\x12\x0c\n\x04last\x18\x04 \x01(\x08\x12\x18\n\x10replaced_version\x18\x05 \x01(\x03\"\x16\n\x14ImportModelsResponse*\xe1\x01\n\nSignalKind\x12\x1b\n\x17SIGNAL_KIND_UNSPECIFIED\x10\x00\x12\x1a\n\x16SIGNAL_KIND_IMPRESSION\x10\x01\x12\x15\n\x11SIGNAL_KIND_CLICK\x10\x02\x12\x15\n\x11SIGNAL_KIND_DWELL\x10\x03\x12\x19\n\x15SIGNAL_KIND_SHOW_LESS\x10\x04\x12\x16\n\x12SIGNAL_KIND_REPORT\x10\x05\x12\x1d\n\x19SIGNAL_KIND_PROFILE_CLICK\x10\x06\x12\x1a\n\x16SIGNAL_KIND_VIDEO_VIEW\x10\x07\x32\xd4\x03\n\rRankerService\x12k\n\rRecordSignals\x12).veery.api.ranker.v1.RecordSignalsRequest\x1a*.veery.api.ranker.v1.RecordSignalsResponse\"\x03\x90\x02\x02\x12h\n\x0cSetPromotion\x12(.veery.api.ranker.v1.SetPromotionRequest\x1a).veery.api.ranker.v1.SetPromotionResponse\"\x03\x90\x02\x02\x12n\n\x0eListPromotions\x12*.veery.api.ranker.v1.ListPromotionsRequest\x1a+.veery.api.ranker.v1.ListPromotionsResponse\"\x03\x90\x02\x01\x12|\n\x12StreamTrainingData\x12..veery.api.ranker.v1.StreamTrainingDataRequest\x1a/.veery.api.ranker.v1.StreamTrainingDataResponse\"\x03\x90\x02\x01\x30\x01\x32\x82\x04\n\x15RankerInternalService\x12P\n\x04Rank\x12 .veery.api.ranker.v1.RankRequest\x1a!.veery.api.ranker.v1.RankResponse\"\x03\x90\x02\x01\x12h\n\x0c\x46indEngagers\x12(.veery.api.ranker.v1.FindEngagersRequest\x1a).veery.api.ranker.v1.FindEngagersResponse\"\x03\x90\x02\x01\x12h\n\x0cLoadFeedback\x12(.veery.api.ranker.v1.LoadFeedbackRequest\x1a).veery.api.ranker.v1.LoadFeedbackResponse\"\x03\x90\x02\x01\x12Y\n\x07\x43\x61tchUp\x12#.veery.api.ranker.v1.CatchUpRequest\x1a$.veery.api.ranker.v1.CatchUpResponse\"\x03\x90\x02\x01\x12h\n\x0cImportModels\x12(.veery.api.ranker.v1.ImportModelsRequest\x1a).veery.api.ranker.v1.ImportModelsResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'veery.api.ranker.v1.ranker_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_RECORDSIGNALSREQUEST'].fields_by_name['user_id']._loaded_options = None
+  _globals['_RECORDSIGNALSREQUEST'].fields_by_name['user_id']._serialized_options = b'\310\332\030\001'
+  _globals['_FINDENGAGERSRESPONSE_ENGAGERSENTRY']._loaded_options = None
+  _globals['_FINDENGAGERSRESPONSE_ENGAGERSENTRY']._serialized_options = b'8\001'
+  _globals['_LOADFEEDBACKRESPONSE_DISLIKEDMSENTRY']._loaded_options = None
+  _globals['_LOADFEEDBACKRESPONSE_DISLIKEDMSENTRY']._serialized_options = b'8\001'
+  _globals['_RANKERSERVICE'].methods_by_name['RecordSignals']._loaded_options = None
+  _globals['_RANKERSERVICE'].methods_by_name['RecordSignals']._serialized_options = b'\220\002\002'
+  _globals['_RANKERSERVICE'].methods_by_name['SetPromotion']._loaded_options = None
+  _globals['_RANKERSERVICE'].methods_by_name['SetPromotion']._serialized_options = b'\220\002\002'
+  _globals['_RANKERSERVICE'].methods_by_name['ListPromotions']._loaded_options = None
+  _globals['_RANKERSERVICE'].methods_by_name['ListPromotions']._serialized_options = b'\220\002\001'
+  _globals['_RANKERSERVICE'].methods_by_name['StreamTrainingData']._loaded_options = None
+  _globals['_RANKERSERVICE'].methods_by_name['StreamTrainingData']._serialized_options = b'\220\002\001'
+  _globals['_RANKERINTERNALSERVICE'].methods_by_name['Rank']._loaded_options = None
+  _globals['_RANKERINTERNALSERVICE'].methods_by_name['Rank']._serialized_options = b'\220\002\001'
+  _globals['_RANKERINTERNALSERVICE'].methods_by_name['FindEngagers']._loaded_options = None
+  _globals['_RANKERINTERNALSERVICE'].methods_by_name['FindEngagers']._serialized_options = b'\220\002\001'
+  _globals['_RANKERINTERNALSERVICE'].methods_by_name['LoadFeedback']._loaded_options = None
+  _globals['_RANKERINTERNALSERVICE'].methods_by_name['LoadFeedback']._serialized_options = b'\220\002\001'
+  _globals['_RANKERINTERNALSERVICE'].methods_by_name['CatchUp']._loaded_options = None
+  _globals['_RANKERINTERNALSERVICE'].methods_by_name['CatchUp']._serialized_options = b'\220\002\001'
+  _globals['_RANKERINTERNALSERVICE'].methods_by_name['ImportModels']._loaded_options = None
+  _globals['_RANKERINTERNALSERVICE'].methods_by_name['ImportModels']._serialized_options = b'\220\002\002'
+  _globals['_SIGNALKIND']._serialized_start=1937
+  _globals['_SIGNALKIND']._serialized_end=2162
+  _globals['_SIGNAL']._serialized_start=156
+  _globals['_SIGNAL']._serialized_end=247
+  _globals['_RECORDSIGNALSREQUEST']._serialized_start=249
+  _globals['_RECORDSIGNALSREQUEST']._serialized_end=360
+  _globals['_RECORDSIGNALSRESPONSE']._serialized_start=362
+  _globals['_RECORDSIGNALSRESPONSE']._serialized_end=385
+  _globals['_SETPROMOTIONREQUEST']._serialized_start=387
+  _globals['_SETPROMOTIONREQUEST']._serialized_end=463
+  _globals['_SETPROMOTIONRESPONSE']._serialized_start=465
+  _globals['_SETPROMOTIONRESPONSE']._serialized_end=487
+  _globals['_PROMOTION']._serialized_start=489
+  _globals['_PROMOTION']._serialized_end=563
+  _globals['_LISTPROMOTIONSREQUEST']._serialized_start=565
+  _globals['_LISTPROMOTIONSREQUEST']._serialized_end=588
+  _globals['_LISTPROMOTIONSRESPONSE']._serialized_start=590
+  _globals['_LISTPROMOTIONSRESPONSE']._serialized_end=683
+  _globals['_STREAMTRAININGDATAREQUEST']._serialized_start=685
+  _globals['_STREAMTRAININGDATAREQUEST']._serialized_end=712
+  _globals['_STREAMTRAININGDATARESPONSE']._serialized_start=715
+  _globals['_STREAMTRAININGDATARESPONSE']._serialized_end=854
+  _globals['_FOUND']._serialized_start=856
+  _globals['_FOUND']._serialized_end=912
+  _globals['_RANKREQUEST']._serialized_start=915
+  _globals['_RANKREQUEST']._serialized_end=1067
+  _globals['_RANKRESPONSE']._serialized_start=1070
+  _globals['_RANKRESPONSE']._serialized_end=1260
+  _globals['_ACCOUNTS']._serialized_start=1262
+  _globals['_ACCOUNTS']._serialized_end=1290
+  _globals['_FINDENGAGERSREQUEST']._serialized_start=1292
+  _globals['_FINDENGAGERSREQUEST']._serialized_end=1349
+  _globals['_FINDENGAGERSRESPONSE']._serialized_start=1352
+  _globals['_FINDENGAGERSRESPONSE']._serialized_end=1529
+  _globals['_FINDENGAGERSRESPONSE_ENGAGERSENTRY']._serialized_start=1451
+  _globals['_FINDENGAGERSRESPONSE_ENGAGERSENTRY']._serialized_end=1529
+  _globals['_LOADFEEDBACKREQUEST']._serialized_start=1531
+  _globals['_LOADFEEDBACKREQUEST']._serialized_end=1569
+  _globals['_LOADFEEDBACKRESPONSE']._serialized_start=1572
+  _globals['_LOADFEEDBACKRESPONSE']._serialized_end=1760
+  _globals['_LOADFEEDBACKRESPONSE_DISLIKEDMSENTRY']._serialized_start=1711
+  _globals['_LOADFEEDBACKRESPONSE_DISLIKEDMSENTRY']._serialized_end=1760
+  _globals['_CATCHUPREQUEST']._serialized_start=1762
+  _globals['_CATCHUPREQUEST']._serialized_end=1778
+  _globals['_CATCHUPRESPONSE']._serialized_start=1780
+  _globals['_CATCHUPRESPONSE']._serialized_end=1797
+  _globals['_IMPORTMODELSREQUEST']._serialized_start=1799
+  _globals['_IMPORTMODELSREQUEST']._serialized_end=1910
+  _globals['_IMPORTMODELSRESPONSE']._serialized_start=1912
+  _globals['_IMPORTMODELSRESPONSE']._serialized_end=1934
+  _globals['_RANKERSERVICE']._serialized_start=2165
+  _globals['_RANKERSERVICE']._serialized_end=2633
+  _globals['_RANKERINTERNALSERVICE']._serialized_start=2636
+  _globals['_RANKERINTERNALSERVICE']._serialized_end=3150
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from veery.api.ranker.v1 import ranker_pb2 as veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2
 
 GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
@@ -22,3 +23,464 @@ if _version_not_supported:
         + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
         + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
     )
+
+
+class RankerServiceStub(object):
+    """What For You learns from, and what the operator adds to it.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.RecordSignals = channel.unary_unary(
+                '/veery.api.ranker.v1.RankerService/RecordSignals',
+                request_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RecordSignalsRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RecordSignalsResponse.FromString,
+                _registered_method=True)
+        self.SetPromotion = channel.unary_unary(
+                '/veery.api.ranker.v1.RankerService/SetPromotion',
+                request_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.SetPromotionRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.SetPromotionResponse.FromString,
+                _registered_method=True)
+        self.ListPromotions = channel.unary_unary(
+                '/veery.api.ranker.v1.RankerService/ListPromotions',
+                request_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ListPromotionsRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ListPromotionsResponse.FromString,
+                _registered_method=True)
+        self.StreamTrainingData = channel.unary_stream(
+                '/veery.api.ranker.v1.RankerService/StreamTrainingData',
+                request_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.StreamTrainingDataRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.StreamTrainingDataResponse.FromString,
+                _registered_method=True)
+
+
+class RankerServiceServicer(object):
+    """What For You learns from, and what the operator adds to it.
+    """
+
+    def RecordSignals(self, request, context):
+        """Records what a user did with tweets that they were shown. A signal counts once for a user and
+        tweet. One on a tweet that the user cannot see is passed over, unless it is a report.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetPromotion(self, request, context):
+        """Starts, prolongs or ends a tweet's promotion. At most 100 are promoted at once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPromotions(self, request, context):
+        """Lists the tweets that are promoted now.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StreamTrainingData(self, request, context):
+        """Streams what `veery train` needs: the models in use, recent activity and the follow graph.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_RankerServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'RecordSignals': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordSignals,
+                    request_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RecordSignalsRequest.FromString,
+                    response_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RecordSignalsResponse.SerializeToString,
+            ),
+            'SetPromotion': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetPromotion,
+                    request_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.SetPromotionRequest.FromString,
+                    response_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.SetPromotionResponse.SerializeToString,
+            ),
+            'ListPromotions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPromotions,
+                    request_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ListPromotionsRequest.FromString,
+                    response_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ListPromotionsResponse.SerializeToString,
+            ),
+            'StreamTrainingData': grpc.unary_stream_rpc_method_handler(
+                    servicer.StreamTrainingData,
+                    request_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.StreamTrainingDataRequest.FromString,
+                    response_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.StreamTrainingDataResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'veery.api.ranker.v1.RankerService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('veery.api.ranker.v1.RankerService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class RankerService(object):
+    """What For You learns from, and what the operator adds to it.
+    """
+
+    @staticmethod
+    def RecordSignals(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.ranker.v1.RankerService/RecordSignals',
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RecordSignalsRequest.SerializeToString,
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RecordSignalsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetPromotion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.ranker.v1.RankerService/SetPromotion',
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.SetPromotionRequest.SerializeToString,
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.SetPromotionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPromotions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.ranker.v1.RankerService/ListPromotions',
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ListPromotionsRequest.SerializeToString,
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ListPromotionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamTrainingData(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/veery.api.ranker.v1.RankerService/StreamTrainingData',
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.StreamTrainingDataRequest.SerializeToString,
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.StreamTrainingDataResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+
+class RankerInternalServiceStub(object):
+    """For Veery's own servers. Candidates are unfiltered: visibility is decided when they are hydrated.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.Rank = channel.unary_unary(
+                '/veery.api.ranker.v1.RankerInternalService/Rank',
+                request_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RankRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RankResponse.FromString,
+                _registered_method=True)
+        self.FindEngagers = channel.unary_unary(
+                '/veery.api.ranker.v1.RankerInternalService/FindEngagers',
+                request_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.FindEngagersRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.FindEngagersResponse.FromString,
+                _registered_method=True)
+        self.LoadFeedback = channel.unary_unary(
+                '/veery.api.ranker.v1.RankerInternalService/LoadFeedback',
+                request_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.LoadFeedbackRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.LoadFeedbackResponse.FromString,
+                _registered_method=True)
+        self.CatchUp = channel.unary_unary(
+                '/veery.api.ranker.v1.RankerInternalService/CatchUp',
+                request_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.CatchUpRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.CatchUpResponse.FromString,
+                _registered_method=True)
+        self.ImportModels = channel.unary_unary(
+                '/veery.api.ranker.v1.RankerInternalService/ImportModels',
+                request_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ImportModelsRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ImportModelsResponse.FromString,
+                _registered_method=True)
+
+
+class RankerInternalServiceServicer(object):
+    """For Veery's own servers. Candidates are unfiltered: visibility is decided when they are hydrated.
+    """
+
+    def Rank(self, request, context):
+        """Adds the Ranker's own candidates to the caller's, and scores them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindEngagers(self, request, context):
+        """Finds accounts that a user follows and that have engaged with some tweets.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LoadFeedback(self, request, context):
+        """Reads what a user's signals keep out of their feed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CatchUp(self, request, context):
+        """Returns once the replica that answers ranks by every earlier write.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportModels(self, request, context):
+        """Stores a part of what `veery train` fitted. After the last, every replica ranks with it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_RankerInternalServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'Rank': grpc.unary_unary_rpc_method_handler(
+                    servicer.Rank,
+                    request_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RankRequest.FromString,
+                    response_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RankResponse.SerializeToString,
+            ),
+            'FindEngagers': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindEngagers,
+                    request_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.FindEngagersRequest.FromString,
+                    response_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.FindEngagersResponse.SerializeToString,
+            ),
+            'LoadFeedback': grpc.unary_unary_rpc_method_handler(
+                    servicer.LoadFeedback,
+                    request_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.LoadFeedbackRequest.FromString,
+                    response_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.LoadFeedbackResponse.SerializeToString,
+            ),
+            'CatchUp': grpc.unary_unary_rpc_method_handler(
+                    servicer.CatchUp,
+                    request_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.CatchUpRequest.FromString,
+                    response_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.CatchUpResponse.SerializeToString,
+            ),
+            'ImportModels': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportModels,
+                    request_deserializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ImportModelsRequest.FromString,
+                    response_serializer=veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ImportModelsResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'veery.api.ranker.v1.RankerInternalService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('veery.api.ranker.v1.RankerInternalService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class RankerInternalService(object):
+    """For Veery's own servers. Candidates are unfiltered: visibility is decided when they are hydrated.
+    """
+
+    @staticmethod
+    def Rank(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.ranker.v1.RankerInternalService/Rank',
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RankRequest.SerializeToString,
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.RankResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindEngagers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.ranker.v1.RankerInternalService/FindEngagers',
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.FindEngagersRequest.SerializeToString,
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.FindEngagersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LoadFeedback(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.ranker.v1.RankerInternalService/LoadFeedback',
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.LoadFeedbackRequest.SerializeToString,
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.LoadFeedbackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CatchUp(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.ranker.v1.RankerInternalService/CatchUp',
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.CatchUpRequest.SerializeToString,
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.CatchUpResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportModels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.ranker.v1.RankerInternalService/ImportModels',
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ImportModelsRequest.SerializeToString,
+            veery_dot_api_dot_ranker_dot_v1_dot_ranker__pb2.ImportModelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

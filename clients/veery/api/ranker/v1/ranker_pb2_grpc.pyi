@@ -5,9 +5,16 @@ Ranker finds and scores the candidates of For You."""
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from veery.api.ranker.v1 import ranker_pb2 as _ranker_pb2
 import abc as _abc_1
 import grpc as _grpc
+import sys
 import typing as _typing
+
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
 _T = _typing.TypeVar("_T")
 
@@ -18,3 +25,155 @@ class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ig
 
 GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
+
+class RankerServiceStub:
+    """What For You learns from, and what the operator adds to it."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> RankerServiceAsyncStub: ...
+    RecordSignals: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.RecordSignalsRequest, _ranker_pb2.RecordSignalsResponse]
+    """Records what a user did with tweets that they were shown. A signal counts once for a user and
+    tweet. One on a tweet that the user cannot see is passed over, unless it is a report.
+    """
+    SetPromotion: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.SetPromotionRequest, _ranker_pb2.SetPromotionResponse]
+    """Starts, prolongs or ends a tweet's promotion. At most 100 are promoted at once."""
+    ListPromotions: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.ListPromotionsRequest, _ranker_pb2.ListPromotionsResponse]
+    """Lists the tweets that are promoted now."""
+    StreamTrainingData: _grpc.UnaryStreamMultiCallable[_ranker_pb2.StreamTrainingDataRequest, _ranker_pb2.StreamTrainingDataResponse]
+    """Streams what `veery train` needs: the models in use, recent activity and the follow graph."""
+
+@_typing.type_check_only
+class RankerServiceAsyncStub(RankerServiceStub):
+    """What For You learns from, and what the operator adds to it."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    RecordSignals: _aio.UnaryUnaryMultiCallable[_ranker_pb2.RecordSignalsRequest, _ranker_pb2.RecordSignalsResponse]  # type: ignore[assignment]
+    """Records what a user did with tweets that they were shown. A signal counts once for a user and
+    tweet. One on a tweet that the user cannot see is passed over, unless it is a report.
+    """
+    SetPromotion: _aio.UnaryUnaryMultiCallable[_ranker_pb2.SetPromotionRequest, _ranker_pb2.SetPromotionResponse]  # type: ignore[assignment]
+    """Starts, prolongs or ends a tweet's promotion. At most 100 are promoted at once."""
+    ListPromotions: _aio.UnaryUnaryMultiCallable[_ranker_pb2.ListPromotionsRequest, _ranker_pb2.ListPromotionsResponse]  # type: ignore[assignment]
+    """Lists the tweets that are promoted now."""
+    StreamTrainingData: _aio.UnaryStreamMultiCallable[_ranker_pb2.StreamTrainingDataRequest, _ranker_pb2.StreamTrainingDataResponse]  # type: ignore[assignment]
+    """Streams what `veery train` needs: the models in use, recent activity and the follow graph."""
+
+class RankerServiceServicer(metaclass=_abc_1.ABCMeta):
+    """What For You learns from, and what the operator adds to it."""
+
+    @_abc_1.abstractmethod
+    def RecordSignals(
+        self,
+        request: _ranker_pb2.RecordSignalsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.RecordSignalsResponse, _abc.Awaitable[_ranker_pb2.RecordSignalsResponse]]:
+        """Records what a user did with tweets that they were shown. A signal counts once for a user and
+        tweet. One on a tweet that the user cannot see is passed over, unless it is a report.
+        """
+
+    @_abc_1.abstractmethod
+    def SetPromotion(
+        self,
+        request: _ranker_pb2.SetPromotionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.SetPromotionResponse, _abc.Awaitable[_ranker_pb2.SetPromotionResponse]]:
+        """Starts, prolongs or ends a tweet's promotion. At most 100 are promoted at once."""
+
+    @_abc_1.abstractmethod
+    def ListPromotions(
+        self,
+        request: _ranker_pb2.ListPromotionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.ListPromotionsResponse, _abc.Awaitable[_ranker_pb2.ListPromotionsResponse]]:
+        """Lists the tweets that are promoted now."""
+
+    @_abc_1.abstractmethod
+    def StreamTrainingData(
+        self,
+        request: _ranker_pb2.StreamTrainingDataRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_ranker_pb2.StreamTrainingDataResponse], _abc.AsyncIterator[_ranker_pb2.StreamTrainingDataResponse]]:
+        """Streams what `veery train` needs: the models in use, recent activity and the follow graph."""
+
+def add_RankerServiceServicer_to_server(servicer: RankerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
+
+class RankerInternalServiceStub:
+    """For Veery's own servers. Candidates are unfiltered: visibility is decided when they are hydrated."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> RankerInternalServiceAsyncStub: ...
+    Rank: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.RankRequest, _ranker_pb2.RankResponse]
+    """Adds the Ranker's own candidates to the caller's, and scores them."""
+    FindEngagers: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.FindEngagersRequest, _ranker_pb2.FindEngagersResponse]
+    """Finds accounts that a user follows and that have engaged with some tweets."""
+    LoadFeedback: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.LoadFeedbackRequest, _ranker_pb2.LoadFeedbackResponse]
+    """Reads what a user's signals keep out of their feed."""
+    CatchUp: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.CatchUpRequest, _ranker_pb2.CatchUpResponse]
+    """Returns once the replica that answers ranks by every earlier write."""
+    ImportModels: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.ImportModelsRequest, _ranker_pb2.ImportModelsResponse]
+    """Stores a part of what `veery train` fitted. After the last, every replica ranks with it."""
+
+@_typing.type_check_only
+class RankerInternalServiceAsyncStub(RankerInternalServiceStub):
+    """For Veery's own servers. Candidates are unfiltered: visibility is decided when they are hydrated."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Rank: _aio.UnaryUnaryMultiCallable[_ranker_pb2.RankRequest, _ranker_pb2.RankResponse]  # type: ignore[assignment]
+    """Adds the Ranker's own candidates to the caller's, and scores them."""
+    FindEngagers: _aio.UnaryUnaryMultiCallable[_ranker_pb2.FindEngagersRequest, _ranker_pb2.FindEngagersResponse]  # type: ignore[assignment]
+    """Finds accounts that a user follows and that have engaged with some tweets."""
+    LoadFeedback: _aio.UnaryUnaryMultiCallable[_ranker_pb2.LoadFeedbackRequest, _ranker_pb2.LoadFeedbackResponse]  # type: ignore[assignment]
+    """Reads what a user's signals keep out of their feed."""
+    CatchUp: _aio.UnaryUnaryMultiCallable[_ranker_pb2.CatchUpRequest, _ranker_pb2.CatchUpResponse]  # type: ignore[assignment]
+    """Returns once the replica that answers ranks by every earlier write."""
+    ImportModels: _aio.UnaryUnaryMultiCallable[_ranker_pb2.ImportModelsRequest, _ranker_pb2.ImportModelsResponse]  # type: ignore[assignment]
+    """Stores a part of what `veery train` fitted. After the last, every replica ranks with it."""
+
+class RankerInternalServiceServicer(metaclass=_abc_1.ABCMeta):
+    """For Veery's own servers. Candidates are unfiltered: visibility is decided when they are hydrated."""
+
+    @_abc_1.abstractmethod
+    def Rank(
+        self,
+        request: _ranker_pb2.RankRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.RankResponse, _abc.Awaitable[_ranker_pb2.RankResponse]]:
+        """Adds the Ranker's own candidates to the caller's, and scores them."""
+
+    @_abc_1.abstractmethod
+    def FindEngagers(
+        self,
+        request: _ranker_pb2.FindEngagersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.FindEngagersResponse, _abc.Awaitable[_ranker_pb2.FindEngagersResponse]]:
+        """Finds accounts that a user follows and that have engaged with some tweets."""
+
+    @_abc_1.abstractmethod
+    def LoadFeedback(
+        self,
+        request: _ranker_pb2.LoadFeedbackRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.LoadFeedbackResponse, _abc.Awaitable[_ranker_pb2.LoadFeedbackResponse]]:
+        """Reads what a user's signals keep out of their feed."""
+
+    @_abc_1.abstractmethod
+    def CatchUp(
+        self,
+        request: _ranker_pb2.CatchUpRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.CatchUpResponse, _abc.Awaitable[_ranker_pb2.CatchUpResponse]]:
+        """Returns once the replica that answers ranks by every earlier write."""
+
+    @_abc_1.abstractmethod
+    def ImportModels(
+        self,
+        request: _ranker_pb2.ImportModelsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.ImportModelsResponse, _abc.Awaitable[_ranker_pb2.ImportModelsResponse]]:
+        """Stores a part of what `veery train` fitted. After the last, every replica ranks with it."""
+
+def add_RankerInternalServiceServicer_to_server(servicer: RankerInternalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$veery/api/timeline/v1/timeline.proto\x12\x15veery.api.timeline.v1\":\n\x05Range\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\x11\n\tbefore_id\x18\x02 \x01(\x03\x12\r\n\x05limit\x18\x03 \x01(\x05\"#\n\x05Slice\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x12\r\n\x05\x65nded\x18\x02 \x01(\x08\"R\n\x10ReadHomesRequest\x12\x10\n\x08position\x18\x01 \x01(\x0c\x12,\n\x06ranges\x18\x02 \x03(\x0b\x32\x1c.veery.api.timeline.v1.Range\"A\n\x11ReadHomesResponse\x12,\n\x06slices\x18\x01 \x03(\x0b\x32\x1c.veery.api.timeline.v1.Slice\"U\n\x13ReadProfilesRequest\x12\x10\n\x08position\x18\x01 \x01(\x0c\x12,\n\x06ranges\x18\x02 \x03(\x0b\x32\x1c.veery.api.timeline.v1.Range\"D\n\x14ReadProfilesResponse\x12,\n\x06slices\x18\x01 \x03(\x0b\x32\x1c.veery.api.timeline.v1.Slice\"O\n\x0fReadNewsRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x0c\x12\r\n\x05until\x18\x03 \x01(\x0c\x12\r\n\x05limit\x18\x04 \x01(\x05\"1\n\x10ReadNewsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x12\x10\n\x08position\x18\x02 \x01(\x0c\x32\xce\x02\n\x17TimelineInternalService\x12\x63\n\tReadHomes\x12\'.veery.api.timeline.v1.ReadHomesRequest\x1a(.veery.api.timeline.v1.ReadHomesResponse\"\x03\x90\x02\x01\x12l\n\x0cReadProfiles\x12*.veery.api.timeline.v1.ReadProfilesRequest\x1a+.veery.api.timeline.v1.ReadProfilesResponse\"\x03\x90\x02\x01\x12`\n\x08ReadNews\x12&.veery.api.timeline.v1.ReadNewsRequest\x1a\'.veery.api.timeline.v1.ReadNewsResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$veery/api/timeline/v1/timeline.proto\x12\x15veery.api.timeline.v1\":\n\x05Range\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\x11\n\tbefore_id\x18\x02 \x01(\x03\x12\r\n\x05limit\x18\x03 \x01(\x05\"#\n\x05Slice\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x12\r\n\x05\x65nded\x18\x02 \x01(\x08\"R\n\x10ReadHomesRequest\x12\x10\n\x08position\x18\x01 \x01(\x0c\x12,\n\x06ranges\x18\x02 \x03(\x0b\x32\x1c.veery.api.timeline.v1.Range\"A\n\x11ReadHomesResponse\x12,\n\x06slices\x18\x01 \x03(\x0b\x32\x1c.veery.api.timeline.v1.Slice\"U\n\x13ReadProfilesRequest\x12\x10\n\x08position\x18\x01 \x01(\x0c\x12,\n\x06ranges\x18\x02 \x03(\x0b\x32\x1c.veery.api.timeline.v1.Range\"D\n\x14ReadProfilesResponse\x12,\n\x06slices\x18\x01 \x03(\x0b\x32\x1c.veery.api.timeline.v1.Slice\"O\n\x0fReadNewsRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x0c\x12\r\n\x05until\x18\x03 \x01(\x0c\x12\r\n\x05limit\x18\x04 \x01(\x05\"1\n\x10ReadNewsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x12\x10\n\x08position\x18\x02 \x01(\x0c\"X\n\x12ReadThunderRequest\x12\x10\n\x08position\x18\x01 \x01(\x0c\x12\x0f\n\x07user_id\x18\x02 \x01(\x03\x12\x10\n\x08\x61\x62ove_id\x18\x03 \x01(\x03\x12\r\n\x05limit\x18\x04 \x01(\x05\"\"\n\x13ReadThunderResponse\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x32\xb9\x03\n\x17TimelineInternalService\x12\x63\n\tReadHomes\x12\'.veery.api.timeline.v1.ReadHomesRequest\x1a(.veery.api.timeline.v1.ReadHomesResponse\"\x03\x90\x02\x01\x12l\n\x0cReadProfiles\x12*.veery.api.timeline.v1.ReadProfilesRequest\x1a+.veery.api.timeline.v1.ReadProfilesResponse\"\x03\x90\x02\x01\x12`\n\x08ReadNews\x12&.veery.api.timeline.v1.ReadNewsRequest\x1a\'.veery.api.timeline.v1.ReadNewsResponse\"\x03\x90\x02\x01\x12i\n\x0bReadThunder\x12).veery.api.timeline.v1.ReadThunderRequest\x1a*.veery.api.timeline.v1.ReadThunderResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,6 +37,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TIMELINEINTERNALSERVICE'].methods_by_name['ReadProfiles']._serialized_options = b'\220\002\001'
   _globals['_TIMELINEINTERNALSERVICE'].methods_by_name['ReadNews']._loaded_options = None
   _globals['_TIMELINEINTERNALSERVICE'].methods_by_name['ReadNews']._serialized_options = b'\220\002\001'
+  _globals['_TIMELINEINTERNALSERVICE'].methods_by_name['ReadThunder']._loaded_options = None
+  _globals['_TIMELINEINTERNALSERVICE'].methods_by_name['ReadThunder']._serialized_options = b'\220\002\001'
   _globals['_RANGE']._serialized_start=63
   _globals['_RANGE']._serialized_end=121
   _globals['_SLICE']._serialized_start=123
@@ -53,6 +55,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_READNEWSREQUEST']._serialized_end=547
   _globals['_READNEWSRESPONSE']._serialized_start=549
   _globals['_READNEWSRESPONSE']._serialized_end=598
-  _globals['_TIMELINEINTERNALSERVICE']._serialized_start=601
-  _globals['_TIMELINEINTERNALSERVICE']._serialized_end=935
+  _globals['_READTHUNDERREQUEST']._serialized_start=600
+  _globals['_READTHUNDERREQUEST']._serialized_end=688
+  _globals['_READTHUNDERRESPONSE']._serialized_start=690
+  _globals['_READTHUNDERRESPONSE']._serialized_end=724
+  _globals['_TIMELINEINTERNALSERVICE']._serialized_start=727
+  _globals['_TIMELINEINTERNALSERVICE']._serialized_end=1168
 # @@protoc_insertion_point(module_scope)

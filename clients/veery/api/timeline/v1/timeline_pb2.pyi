@@ -230,3 +230,59 @@ class ReadNewsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReadNewsResponse: _TypeAlias = ReadNewsResponse  # noqa: Y015
+
+@_typing.final
+class ReadThunderRequest(_message.Message):
+    """The request of ReadThunder."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POSITION_FIELD_NUMBER: _builtins.int
+    USER_ID_FIELD_NUMBER: _builtins.int
+    ABOVE_ID_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    position: _builtins.bytes
+    """The caller's place in the event log. The answer reflects every event up to it."""
+    user_id: _builtins.int
+    above_id: _builtins.int
+    """Exclusive."""
+    limit: _builtins.int
+    def __init__(
+        self,
+        *,
+        position: _builtins.bytes = ...,
+        user_id: _builtins.int = ...,
+        above_id: _builtins.int = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["above_id", b"above_id", "limit", b"limit", "position", b"position", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadThunderRequest: _TypeAlias = ReadThunderRequest  # noqa: Y015
+
+@_typing.final
+class ReadThunderResponse(_message.Message):
+    """The response of ReadThunder."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Highest first."""
+
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadThunderResponse: _TypeAlias = ReadThunderResponse  # noqa: Y015

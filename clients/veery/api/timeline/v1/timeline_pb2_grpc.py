@@ -50,6 +50,11 @@ class TimelineInternalServiceStub(object):
                 request_serializer=veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadNewsRequest.SerializeToString,
                 response_deserializer=veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadNewsResponse.FromString,
                 _registered_method=True)
+        self.ReadThunder = channel.unary_unary(
+                '/veery.api.timeline.v1.TimelineInternalService/ReadThunder',
+                request_serializer=veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadThunderRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadThunderResponse.FromString,
+                _registered_method=True)
 
 
 class TimelineInternalServiceServicer(object):
@@ -77,6 +82,13 @@ class TimelineInternalServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadThunder(self, request, context):
+        """Reads what Thunder holds of the accounts that a user follows. It may have gaps.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TimelineInternalServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +106,11 @@ def add_TimelineInternalServiceServicer_to_server(servicer, server):
                     servicer.ReadNews,
                     request_deserializer=veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadNewsRequest.FromString,
                     response_serializer=veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadNewsResponse.SerializeToString,
+            ),
+            'ReadThunder': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadThunder,
+                    request_deserializer=veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadThunderRequest.FromString,
+                    response_serializer=veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadThunderResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +195,33 @@ class TimelineInternalService(object):
             '/veery.api.timeline.v1.TimelineInternalService/ReadNews',
             veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadNewsRequest.SerializeToString,
             veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadNewsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadThunder(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.timeline.v1.TimelineInternalService/ReadThunder',
+            veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadThunderRequest.SerializeToString,
+            veery_dot_api_dot_timeline_dot_v1_dot_timeline__pb2.ReadThunderResponse.FromString,
             options,
             channel_credentials,
             insecure,

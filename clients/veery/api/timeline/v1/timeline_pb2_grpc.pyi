@@ -39,6 +39,8 @@ class TimelineInternalServiceStub:
     """Reads slices of profile timelines: each user's own entries."""
     ReadNews: _grpc.UnaryUnaryMultiCallable[_timeline_pb2.ReadNewsRequest, _timeline_pb2.ReadNewsResponse]
     """Reads the entries of a home timeline that were posted after a place in the log."""
+    ReadThunder: _grpc.UnaryUnaryMultiCallable[_timeline_pb2.ReadThunderRequest, _timeline_pb2.ReadThunderResponse]
+    """Reads what Thunder holds of the accounts that a user follows. It may have gaps."""
 
 @_typing.type_check_only
 class TimelineInternalServiceAsyncStub(TimelineInternalServiceStub):
@@ -51,6 +53,8 @@ class TimelineInternalServiceAsyncStub(TimelineInternalServiceStub):
     """Reads slices of profile timelines: each user's own entries."""
     ReadNews: _aio.UnaryUnaryMultiCallable[_timeline_pb2.ReadNewsRequest, _timeline_pb2.ReadNewsResponse]  # type: ignore[assignment]
     """Reads the entries of a home timeline that were posted after a place in the log."""
+    ReadThunder: _aio.UnaryUnaryMultiCallable[_timeline_pb2.ReadThunderRequest, _timeline_pb2.ReadThunderResponse]  # type: ignore[assignment]
+    """Reads what Thunder holds of the accounts that a user follows. It may have gaps."""
 
 class TimelineInternalServiceServicer(metaclass=_abc_1.ABCMeta):
     """For Veery's own servers. Entries are unfiltered: visibility is decided when they are hydrated."""
@@ -78,5 +82,13 @@ class TimelineInternalServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_timeline_pb2.ReadNewsResponse, _abc.Awaitable[_timeline_pb2.ReadNewsResponse]]:
         """Reads the entries of a home timeline that were posted after a place in the log."""
+
+    @_abc_1.abstractmethod
+    def ReadThunder(
+        self,
+        request: _timeline_pb2.ReadThunderRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_timeline_pb2.ReadThunderResponse, _abc.Awaitable[_timeline_pb2.ReadThunderResponse]]:
+        """Reads what Thunder holds of the accounts that a user follows. It may have gaps."""
 
 def add_TimelineInternalServiceServicer_to_server(servicer: TimelineInternalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -24,13 +24,25 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n veery/api/types/v1/ranking.proto\x12\x12veery.api.types.v1\"\x08\n\x06Reasonb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n veery/api/types/v1/ranking.proto\x12\x12veery.api.types.v1\"m\n\x06Reason\x12,\n\x04kind\x18\x01 \x01(\x0e\x32\x1e.veery.api.types.v1.ReasonKind\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x10\n\x08user_ids\x18\x03 \x03(\x03\x12\x0e\n\x06source\x18\x04 \x01(\t\"8\n\tScorePart\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x0e\n\x06weight\x18\x03 \x01(\x01\"\xea\x01\n\x05Score\x12\x11\n\tpredicted\x18\x01 \x01(\x01\x12,\n\x05parts\x18\x02 \x03(\x0b\x32\x1d.veery.api.types.v1.ScorePart\x12\x35\n\x06models\x18\x03 \x03(\x0b\x32%.veery.api.types.v1.Score.ModelsEntry\x12+\n\x07\x66\x61\x63tors\x18\x04 \x03(\x0b\x32\x1a.veery.api.types.v1.Factor\x12\r\n\x05total\x18\x05 \x01(\x01\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\'\n\x06\x46\x61\x63tor\x12\x0e\n\x06scorer\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01*\xfc\x01\n\nReasonKind\x12\x1b\n\x17REASON_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15REASON_KIND_FOLLOWING\x10\x01\x12\x18\n\x14REASON_KIND_LIKED_BY\x10\x02\x12\x1c\n\x18REASON_KIND_RETWEETED_BY\x10\x03\x12\x1b\n\x17REASON_KIND_RECOMMENDED\x10\x04\x12\x17\n\x13REASON_KIND_POPULAR\x10\x05\x12\x16\n\x12REASON_KIND_RECENT\x10\x06\x12\x16\n\x12REASON_KIND_THREAD\x10\x07\x12\x18\n\x14REASON_KIND_PROMOTED\x10\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'veery.api.types.v1.ranking_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_SCORE_MODELSENTRY']._loaded_options = None
+  _globals['_SCORE_MODELSENTRY']._serialized_options = b'8\001'
+  _globals['_REASONKIND']._serialized_start=504
+  _globals['_REASONKIND']._serialized_end=756
   _globals['_REASON']._serialized_start=56
-  _globals['_REASON']._serialized_end=64
+  _globals['_REASON']._serialized_end=165
+  _globals['_SCOREPART']._serialized_start=167
+  _globals['_SCOREPART']._serialized_end=223
+  _globals['_SCORE']._serialized_start=226
+  _globals['_SCORE']._serialized_end=460
+  _globals['_SCORE_MODELSENTRY']._serialized_start=415
+  _globals['_SCORE_MODELSENTRY']._serialized_end=460
+  _globals['_FACTOR']._serialized_start=462
+  _globals['_FACTOR']._serialized_end=501
 # @@protoc_insertion_point(module_scope)

@@ -3,8 +3,11 @@
 isort:skip_file
 What For You says of its items."""
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -16,19 +19,190 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _ReasonKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ReasonKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReasonKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    REASON_KIND_UNSPECIFIED: _ReasonKind.ValueType  # 0
+    REASON_KIND_FOLLOWING: _ReasonKind.ValueType  # 1
+    """The viewer follows the author."""
+    REASON_KIND_LIKED_BY: _ReasonKind.ValueType  # 2
+    """The accounts in `user_ids`, whom the viewer follows, have done this."""
+    REASON_KIND_RETWEETED_BY: _ReasonKind.ValueType  # 3
+    REASON_KIND_RECOMMENDED: _ReasonKind.ValueType  # 4
+    """It fits what the viewer has engaged with, or whom they follow."""
+    REASON_KIND_POPULAR: _ReasonKind.ValueType  # 5
+    REASON_KIND_RECENT: _ReasonKind.ValueType  # 6
+    REASON_KIND_THREAD: _ReasonKind.ValueType  # 7
+    """It is here for the reply that follows it."""
+    REASON_KIND_PROMOTED: _ReasonKind.ValueType  # 8
+    """The operator promotes it. A client should say so."""
+
+class ReasonKind(_ReasonKind, metaclass=_ReasonKindEnumTypeWrapper):
+    """The kinds of reason."""
+
+REASON_KIND_UNSPECIFIED: ReasonKind.ValueType  # 0
+REASON_KIND_FOLLOWING: ReasonKind.ValueType  # 1
+"""The viewer follows the author."""
+REASON_KIND_LIKED_BY: ReasonKind.ValueType  # 2
+"""The accounts in `user_ids`, whom the viewer follows, have done this."""
+REASON_KIND_RETWEETED_BY: ReasonKind.ValueType  # 3
+REASON_KIND_RECOMMENDED: ReasonKind.ValueType  # 4
+"""It fits what the viewer has engaged with, or whom they follow."""
+REASON_KIND_POPULAR: ReasonKind.ValueType  # 5
+REASON_KIND_RECENT: ReasonKind.ValueType  # 6
+REASON_KIND_THREAD: ReasonKind.ValueType  # 7
+"""It is here for the reply that follows it."""
+REASON_KIND_PROMOTED: ReasonKind.ValueType  # 8
+"""The operator promotes it. A client should say so."""
+Global___ReasonKind: _TypeAlias = ReasonKind  # noqa: Y015
+
 @_typing.final
 class Reason(_message.Message):
     """Why For You shows an item or suggests an account."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    KIND_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    USER_IDS_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    kind: Global___ReasonKind.ValueType
+    description: _builtins.str
+    """In English, such as "Liked by @ananya and @kabir"."""
+    source: _builtins.str
+    """The source that found the item, such as `thunder`."""
+    @_builtins.property
+    def user_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The accounts that it names. None is protected, blocked or muted."""
+
     def __init__(
         self,
+        *,
+        kind: Global___ReasonKind.ValueType = ...,
+        description: _builtins.str = ...,
+        user_ids: _abc.Iterable[_builtins.int] | None = ...,
+        source: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "kind", b"kind", "source", b"source", "user_ids", b"user_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Reason: _TypeAlias = Reason  # noqa: Y015
+
+@_typing.final
+class ScorePart(_message.Message):
+    """One term of a score: `value` times `weight`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """An action, whose value is its predicted probability."""
+    value: _builtins.float
+    weight: _builtins.float
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        value: _builtins.float = ...,
+        weight: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "value", b"value", "weight", b"weight"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScorePart: _TypeAlias = ScorePart  # noqa: Y015
+
+@_typing.final
+class Score(_message.Message):
+    """How For You scored a tweet."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ModelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PREDICTED_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    FACTORS_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    predicted: _builtins.float
+    """The sum of the parts, kept above zero."""
+    total: _builtins.float
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScorePart]: ...
+    @_builtins.property
+    def models(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """By model: the log-odds of an engagement that it gave."""
+
+    @_builtins.property
+    def factors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Factor]:
+        """What each scorer then multiplied it by, in order."""
+
+    def __init__(
+        self,
+        *,
+        predicted: _builtins.float = ...,
+        parts: _abc.Iterable[Global___ScorePart] | None = ...,
+        models: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        factors: _abc.Iterable[Global___Factor] | None = ...,
+        total: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["factors", b"factors", "models", b"models", "parts", b"parts", "predicted", b"predicted", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Score: _TypeAlias = Score  # noqa: Y015
+
+@_typing.final
+class Factor(_message.Message):
+    """What a scorer multiplied a score by."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCORER_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    scorer: _builtins.str
+    value: _builtins.float
+    def __init__(
+        self,
+        *,
+        scorer: _builtins.str = ...,
+        value: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scorer", b"scorer", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Factor: _TypeAlias = Factor  # noqa: Y015
