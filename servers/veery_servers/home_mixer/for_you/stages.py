@@ -21,7 +21,7 @@ Source = Callable[[Context], Awaitable[Iterable[int]]]
 # Gives what to multiply each score by.
 Scorer = Callable[[Context, Pool], Awaitable[ArrayLike]]
 
-IN_NETWORK: Mapping[str, Source] = {"thunder": sources.thunder}
+IN_NETWORK: Mapping[str, Source] = {"thunder": sources.thunder, "earlybird": sources.earlybird}
 
 
 class Stages:
