@@ -156,18 +156,14 @@ class LiveEngine:
 
     async def _build(self) -> Engine:
         settings, history = self._node.settings, await self._reader.history()
-        engine = Engine(
-            weights=self._weights, max_tweets=settings.ranker_tweets, max_signals=settings.ranker_signals
-        )
+        limits = {"max_tweets": settings.ranker_tweets, "max_signals": settings.ranker_signals}
+        engine = await asyncio.to_thread(Engine, None, weights=self._weights, **limits)
         # In pieces, so that a process that is told to stop need not wait for all of it.
-        for at in range(0, len(history.tweets), ROWS_AT_ONCE):
-            await asyncio.to_thread(
-                _add, engine, History(history.tweets[at:][:ROWS_AT_ONCE], history.signals[:0])
-            )
-        for at in range(0, len(history.signals), ROWS_AT_ONCE):
-            await asyncio.to_thread(
-                _add, engine, History(history.tweets[:0], history.signals[at:][:ROWS_AT_ONCE])
-            )
+        tweets, signals = history.tweets, history.signals
+        for at in range(0, len(tweets), ROWS_AT_ONCE):
+            await asyncio.to_thread(_add, engine, History(tweets[at : at + ROWS_AT_ONCE], signals[:0]))
+        for at in range(0, len(signals), ROWS_AT_ONCE):
+            await asyncio.to_thread(_add, engine, History(tweets[:0], signals[at : at + ROWS_AT_ONCE]))
         return engine
 
     async def _stored_models(self) -> Models:

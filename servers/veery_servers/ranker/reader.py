@@ -127,7 +127,7 @@ async def _listed(read_after: Callable[[Any, int], Awaitable[Table]], most: int)
         if len(pages[-1]) < limit:
             break
         last, most = pages[-1][-1].tolist(), most - limit
-    return np.concatenate(pages)
+    return await asyncio.to_thread(np.concatenate, pages)
 
 
 def _some(keys: set[Any]) -> set[Any]:

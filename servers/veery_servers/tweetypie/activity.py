@@ -9,7 +9,7 @@ from veery_servers.storage.database import Database
 from veery_servers.storage.snowflake import NEWEST
 from veery_servers.tweetypie.tables import LIVE
 
-_ENTRIES_LOOKED_AT = 2_000
+_ENTRIES_LOOKED_AT = 20_000
 
 _OUTLINES = f"""
 SELECT array_agg(id) ids, array_agg(author_id) author_ids, array_agg(reply_to_id) reply_to_ids,
@@ -30,7 +30,8 @@ _LOAD_LIKES = _LIKES.format("(user_id, tweet_id) IN (SELECT * FROM unnest($1::bi
 
 _ENTRIES = f"""
 SELECT entries_version, ARRAY(
-    SELECT tweet_id FROM entries WHERE author_id = $1 ORDER BY tweet_id DESC LIMIT {_ENTRIES_LOOKED_AT}
+    SELECT tweet_id FROM entries WHERE author_id = $1 AND tweet_id > $2
+    ORDER BY tweet_id DESC LIMIT {_ENTRIES_LOOKED_AT}
 )
 FROM authors WHERE id = $1"""
 
@@ -60,7 +61,7 @@ class Activity:
         return pb.LoadLikesResponse(likes=pb.Likes(**columns))
 
     async def load_answered(self, request: pb.LoadAnsweredRequest) -> pb.LoadAnsweredResponse:
-        found = await self._db.fetch(_ENTRIES, request.user_id)
+        found = await self._db.fetch(_ENTRIES, request.user_id, request.above_id)
         version, ids = found[0] if found else (0, [])
         own = await self._outlines(_LOAD_OUTLINES, ids) if ids else pb.Outlines()
         return pb.LoadAnsweredResponse(version=version, tweet_ids={*own.reply_to_ids, *own.quoted_ids} - {0})

@@ -11,10 +11,16 @@ from numpy.typing import NDArray
 from veery.api.types.v1.types_pb2 import Tweet
 from veery_servers.hydration.viewer import Relations
 from veery_servers.node import Node
+from veery_servers.settings import Settings
+from veery_servers.storage.snowflake import first_id_at
 
 DAY_MS = 86_400_000
 # The names of what puts a tweet on a page without having ranked it.
 RECENT, THREAD, PROMOTED = "recent", "thread", "promoted"
+
+
+def age_floor(settings: Settings, now_ms: int) -> int:
+    return first_id_at(now_ms - round(settings.for_you_days * DAY_MS))
 
 
 @dataclass(kw_only=True)

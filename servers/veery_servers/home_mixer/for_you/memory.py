@@ -10,7 +10,9 @@ from veery.api.ranker.v1.ranker_pb2_grpc import RankerInternalServiceStub, Ranke
 from veery.api.tweetypie.v1.activity_pb2 import LoadAnsweredRequest
 from veery.api.tweetypie.v1.activity_pb2_grpc import ActivityInternalServiceStub
 from veery_servers.events.cache import LeasedCache
+from veery_servers.home_mixer.for_you.context import age_floor
 from veery_servers.node import Node
+from veery_servers.storage.snowflake import now_ms
 
 
 class Marks(NamedTuple):
@@ -28,6 +30,7 @@ class Marks(NamedTuple):
 class Memory:
     def __init__(self, node: Node) -> None:
         follower, channel, room = node.follower, node.peers.channel, node.settings.cache_bytes
+        self._settings = node.settings
         self._activity = ActivityInternalServiceStub(channel)
         self._ranker = RankerInternalServiceStub(channel)
         self._promoter = RankerServiceStub(channel)
@@ -47,7 +50,12 @@ class Memory:
         return await self._feedback.get(user_id), await self._promotions.get(0)
 
     async def _load_answered(self, user_ids: list[int]) -> list[Marks]:
-        calls = (self._activity.LoadAnswered(LoadAnsweredRequest(user_id=each)) for each in user_ids)
+        # A reply or a quote is newer than its tweet.
+        floor = age_floor(self._settings, now_ms())
+        calls = (
+            self._activity.LoadAnswered(LoadAnsweredRequest(user_id=each, above_id=floor))
+            for each in user_ids
+        )
         return [
             Marks((each.version,), frozenset(each.tweet_ids), {}) for each in await asyncio.gather(*calls)
         ]

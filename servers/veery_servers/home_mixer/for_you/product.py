@@ -11,7 +11,7 @@ from veery.api.ranker.v1.ranker_pb2_grpc import RankerInternalServiceStub
 from veery.api.types.v1.types_pb2 import Item, Page
 from veery_mesh import span
 from veery_servers.home_mixer.for_you import reasons
-from veery_servers.home_mixer.for_you.context import DAY_MS, Context
+from veery_servers.home_mixer.for_you.context import Context, age_floor
 from veery_servers.home_mixer.for_you.filling import Filling
 from veery_servers.home_mixer.for_you.filters import passing
 from veery_servers.home_mixer.for_you.memory import Memory
@@ -24,7 +24,7 @@ from veery_servers.housekeeping.rounds import repeat
 from veery_servers.hydration import render
 from veery_servers.inputs import limits
 from veery_servers.node import Node
-from veery_servers.storage.snowflake import first_id_at, now_ms
+from veery_servers.storage.snowflake import now_ms
 
 
 class ForYou:
@@ -59,12 +59,13 @@ class ForYou:
             viewer_id=viewer_id,
             relations=await node.caches.relations.get(viewer_id),
             now_ms=now,
-            age_floor=first_id_at(now - round(node.settings.for_you_days * DAY_MS)),
+            age_floor=age_floor(node.settings, now),
             served=served,
             answered=await self._memory.answered(viewer_id),
             disliked_ms={},
         )
-        if remembered := await self.patience.attempt(context, "ranker", self._memory.from_ranker(viewer_id)):
+        remembering = self._memory.from_ranker(viewer_id)
+        if remembered := await self.patience.attempt(context, "ranker", remembering, proves=False):
             feedback, promotions = remembered
             context.seen, context.disliked_ms = feedback.tweet_ids, feedback.times_ms
             context.promoted = tuple(tweet for tweet, ends_ms in promotions.times_ms.items() if ends_ms > now)
@@ -72,19 +73,16 @@ class ForYou:
 
     async def _pick(self, context: Context, place: Place, size: int, *, first: bool) -> ServedPage:
         viewer_id, page = context.viewer_id, ServedPage()
-        if place.before_id:
-            snapshot: Snapshot | None = Snapshot()
-        else:
-            snapshot = await self._snapshots.read(viewer_id, place.snapshot_id) if place.snapshot_id else None
-        if is_new := not snapshot:
+        # A walk that is past its ranking needs none.
+        stored = Snapshot() if place.before_id else await self._snapshots.read(viewer_id, place.snapshot_id)
+        if not (snapshot := stored):
             ranking = await rank(context, self.stages, self.patience, suggest=first)
             snapshot = Snapshot(id=secrets.randbits(31) + 1, picks=ranking.picks, degraded=context.degraded)
             place = replace(place, snapshot_id=snapshot.id, offset=0)
             page.suggested_user_ids.extend(ranking.suggested_user_ids)
-        assert snapshot
         with span("filter and select"):
             picks, after = await Filling(context, self.stages.filters, place, size).fill(snapshot.picks)
-        if is_new and after and not after.before_id:
+        if not stored and after and not after.before_id:
             await self._snapshots.write(viewer_id, snapshot)
         page.picks.CopyFrom(packed(picks))
         page.next_page_token = after.token(viewer_id) if after else ""
@@ -92,7 +90,8 @@ class ForYou:
         return page
 
     async def _show(self, context: Context, served: ServedPage) -> Page:
-        engagers = await self.patience.attempt(context, "ranker", self._engagers(context, served.picks.ids))
+        finding = self._engagers(context, served.picks.ids)
+        engagers = await self.patience.attempt(context, "ranker", finding, proves=False)
         viewer, candidates = await passing(context, self.stages.restrictions, served.picks.ids)
         proof = await reasons.social_proof(context, engagers or {})
         items = []

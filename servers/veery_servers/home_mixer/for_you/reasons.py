@@ -43,12 +43,13 @@ def reason(context: Context, pick: Pick, candidate: Candidate, proof: pb.Reason 
     elif pick.source == THREAD:
         given = pb.Reason(kind=pb.REASON_KIND_THREAD, description="Replied to below")
     elif pick.source not in (RECENT, "popular"):
-        given = pb.Reason(kind=pb.REASON_KIND_RECOMMENDED, description="Based on your activity")
+        given = pb.Reason(kind=pb.REASON_KIND_RECOMMENDED, description="Recommended for you")
     elif (tweet := candidate.tweet.message()).like_count + tweet.retweet_count + tweet.reply_count > 1:
         given = pb.Reason(kind=pb.REASON_KIND_POPULAR, description="Popular now")
     else:
         given = pb.Reason(kind=pb.REASON_KIND_RECENT, description="Posted recently")
-    given.source = pick.source
+    # Which of GraphJet's walks found it would tell what a followed account has clicked on.
+    given.source = "graphjet" if pick.source.startswith("graphjet_") else pick.source
     return given
 
 

@@ -88,6 +88,8 @@ class Snapshots:
         self._run = node.checkpoints.scripts.run
 
     async def read(self, viewer_id: int, snapshot_id: int) -> Snapshot | None:
+        if not snapshot_id:
+            return None
         with suppress(Unavailable):
             snapshot = Snapshot.FromString(await self._run("get", [_key(viewer_id)]) or b"")
             if snapshot.id == snapshot_id:
