@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 import psutil
 
-from veery import Tls, default_home
+from veery import AsyncClient, Tls, default_home
 from veery_servers import local
 from veery_servers.cli.checks import check_settings
 from veery_servers.cli.demo import seed_demo, show_demo
@@ -22,6 +22,8 @@ from veery_servers.process import SERVERS
 from veery_servers.settings import Settings
 
 _log = logging.getLogger(__name__)
+
+_LINK_SECONDS = 7 * 24 * 3600
 
 
 def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas: int) -> None:
@@ -58,11 +60,13 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas:
                 page = (
                     await seed_demo(serving.address, settings.token, _client_tls(settings)) if demo else None
                 )
+                link = await _sign_in_link(settings, serving) if demo else ""
                 publish()
                 serving.on_change = publish
                 stack.enter_context(_reviving(stores, publish))
                 if page is not None:
                     show_demo(page, home.path)
+                    click.echo(f"Or see it in a browser, as any user:\n\n  {link}\n")
                 click.echo(
                     f"Veery is ready at {serving.address} and {http_url(settings, serving)}, "
                     f"with its data in {home.path}. Ctrl-C stops it."
@@ -74,6 +78,13 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas:
                 run_until(stop, serve_together(settings, SERVERS, announce))
     except local.StartupError as error:
         raise click.ClickException(str(error)) from None
+
+
+async def _sign_in_link(settings: Settings, serving: Serving) -> str:
+    """The link is all that demo mode is: without its token, no page or site can act as anyone."""
+    async with AsyncClient(serving.address, token=settings.root_tokens()[0], tls=_client_tls(settings)) as v:
+        token = await v.create_service_token(lifetime=_LINK_SECONDS)
+    return f"{http_url(settings, serving)}/#user=demo_reader&token={token}"
 
 
 def _end_descendants() -> None:

@@ -13,9 +13,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 
 from veery_mesh import Error, InvalidArgument, NotFound
-from veery_servers.gateway import openapi, responses
+from veery_servers.gateway import openapi, page, responses
 from veery_servers.gateway.api import Api
-from veery_servers.gateway.routes import all_routes
+from veery_servers.gateway.routes import Route, all_routes
 from veery_servers.settings import Settings
 
 _EXPOSED = ("RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset", "Retry-After", "Trace-Id")
@@ -29,7 +29,8 @@ def application(settings: Settings, api: Api, is_ready: Callable[[], bool]) -> S
         return Response(openapi.document(), media_type="application/json")
 
     routes = [
-        *(routing.Route(each.path, partial(api.serve, each), methods=[each.verb]) for each in all_routes()),
+        *(_routed(each, api) for each in all_routes()),
+        *page.routes(),
         routing.Route("/health", health),
         routing.Route("/openapi.json", describe),
     ]
@@ -43,6 +44,13 @@ def application(settings: Settings, api: Api, is_ready: Callable[[], bool]) -> S
     )
     app.router.redirect_slashes = False
     return app
+
+
+def _routed(route: Route, api: Api) -> routing.Route:
+    routed = routing.Route(route.path, partial(api.serve, route))
+    # With no HEAD beside a GET: it would cost the whole call, or hold a stream open with nothing in it.
+    routed.methods = {route.verb}
+    return routed
 
 
 async def _refuse(_: Request, error: Error) -> Response:
