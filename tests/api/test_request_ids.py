@@ -12,6 +12,7 @@ async def everything_about(v, user, other):
     return [
         await v.get_user(user),
         await v.muted_words(user),
+        await v.promotions(),
         [await walked(each(user)) for each in lists],
         list((await v.home(user)).items),
         list((await v.user_timeline(user, other)).items),
@@ -69,6 +70,8 @@ def writes(v, user, other, own, theirs, tokens):
         "Like": opposites("like", "unlike", theirs),
         "Unretweet": opposites("unretweet", "retweet", theirs),
         "Retweet": opposites("retweet", "unretweet", theirs),
+        "RecordSignals": (partial(me["record_signals"], clicks=[theirs]), partial(me["like"], theirs)),
+        "SetPromotion": (partial(v.promote, theirs), partial(v.unpromote, theirs)),
         "DeleteTweet": opposites("delete_tweet", "undelete_tweet", own),
         "UndeleteTweet": opposites("undelete_tweet", "delete_tweet", own),
         "PurgeTweet": opposites("purge_tweet", "delete_tweet", own),
@@ -93,7 +96,7 @@ async def test_every_write_gives_its_first_result_again_and_is_not_applied_again
         if tokens:
             assert (await shared.connect(token=tokens.pop()).get_user(user)).id == user
         # A write that is no user's shares its ids with the others of its kind.
-        reuse = v.create_user if name == "RotateSigningKey" else partial(v.post, user)
+        reuse = v.create_user if name in ("RotateSigningKey", "SetPromotion") else partial(v.post, user)
         with refused(veery.InvalidArgument, "request_id", reason="REQUEST_ID_REUSED"):
             await reuse("other_content", request_id=name)
 

@@ -33,6 +33,8 @@ def requests_for(viewer, author, friend, root, tweet, retweet, quote, own_quote,
     acting = {"user_id": viewer}
     requests = {
         "GetHome": [asking],
+        # Sent again, it gives the page that it gave before, less what is hidden by then.
+        "GetForYou": [asking | {"walk_id": 1, "page_size": 200}],
         "GetUserTimeline": [asking | {"author_id": each} for each in (author, friend, viewer)],
         "GetMentions": [asking],
         "GetConversation": [asking | {"tweet_id": each} for each in (root, tweet, retweet, quote)],

@@ -15,9 +15,12 @@ FOR_OPERATORS = {
     "CreateUser",
     "Drain",
     "Explain",
+    "ListPromotions",
     "RotateSigningKey",
+    "SetPromotion",
     "SetSuspended",
     "StreamEvents",
+    "StreamTrainingData",
 }
 FOR_USERS = PUBLIC_RPCS.keys() - FOR_OPERATORS
 OF_NO_USER = {"GetUser", "BatchGetUser"}

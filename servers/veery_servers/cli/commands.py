@@ -6,12 +6,14 @@ import click
 
 from veery import Error
 from veery_servers.bench.command import bench
-from veery_servers.cli.by_hand import explain, follow, home, post, user
+from veery_servers.cli.by_hand import explain, follow, for_you, home, post, user
 from veery_servers.cli.importing import import_
+from veery_servers.cli.migrating import migrate
 from veery_servers.cli.run import serve, up
 from veery_servers.cli.searching import reindex, search, trends
 from veery_servers.cli.status import status
 from veery_servers.cli.tokens import token
+from veery_servers.cli.training import train
 
 
 class _Commands(click.Group):
@@ -31,13 +33,16 @@ def veery() -> None:
 for command in (
     up,
     serve,
+    migrate,
     status,
     import_,
     user,
     post,
     follow,
     home,
+    for_you,
     explain,
+    train,
     search,
     trends,
     reindex,
