@@ -61,12 +61,6 @@ async def connected(settings: Settings, local: Handlers) -> AsyncIterator[Peers]
             await cluster.close()
 
 
-@asynccontextmanager
-async def channel(settings: Settings, local: Handlers) -> AsyncIterator[Channel]:
-    async with connected(settings, local) as stubs:
-        yield stubs.channel
-
-
 def services_of(server: str) -> list[ServiceDescriptor]:
     package = import_module(f"veery.api.{server}.v1")
     protos = (module.name for module in iter_modules(package.__path__) if module.name.endswith("_pb2"))

@@ -75,6 +75,7 @@ async def test_a_batch_answers_each_request_by_itself_and_has_a_limit(shared, ch
         ("BatchGetUser", {"id": user}, 1000),
         ("BatchGetHome", {"viewer_id": user}, 100),
         ("BatchGetUserTimeline", {"viewer_id": user, "author_id": user}, 100),
+        ("BatchSearch", {"viewer_id": user, "query": "hello"}, 100),
         ("BatchGetTweets", {"viewer_id": user}, 100),
     ]:
         response = await call(channel, name, request_of(name, requests=[good, {}, good]), metadata)
@@ -91,7 +92,7 @@ def usual_values(user, other, tweet, page):
         user: "id user_id viewer_id user_ids authors followers users",
         other: "other_user_id author_id other_user_ids author_ids followees",
         tweet: "tweet_id tweet_ids tweets conversation_id ids",
-        "hello": "text texts word handle handles",
+        "hello": "text texts word handle handles query prefix",
         page.poll_token: "poll_token",
         start_of(2020): "created_ms",
         1: "limit relation",
@@ -109,9 +110,13 @@ def filled(message, usual):
 
 def odd_values(field, usual):
     if field.message_type and field.message_type.GetOptions().map_entry:
+        if field.message_type.fields_by_name["value"].type != field.TYPE_STRING:
+            return [{"": -1}, {"\0": 0}]
         return [{"": ""}, {"\0": "\0"}, {"a" * 70_000: ""}]
+    integers = [0, -1, -(2**63), 2**63 - 1, usual["user_id"], usual["tweet_id"]]
     values = {
-        field.TYPE_INT64: [0, -1, -(2**63), 2**63 - 1, usual["user_id"], usual["tweet_id"]],
+        field.TYPE_INT64: integers,
+        field.TYPE_SFIXED64: integers,
         field.TYPE_INT32: [0, -1, -(2**31), 2**31 - 1],
         field.TYPE_ENUM: [0, -1, 2**31 - 1],
         field.TYPE_BOOL: [False, True],
@@ -140,6 +145,7 @@ async def test_no_value_in_any_field_breaks_any_rpc(deploy, layout):
             usual = usual_values(user, other, (await v.post(user, "hello")).id, await v.home(user))
             position = deployment.node().follower.position.packed
             usual |= dict.fromkeys(("position", "after", "until"), position)
+            usual["target"] = {"partitions": 1, "position": position}
             for fields in odd_requests(rpc.input_type, usual):
                 request = request_of(name, **fields)
                 code, reason, message = await outcome(channel, name, request, metadata)

@@ -37,6 +37,11 @@ def requests_for(viewer, author, friend, root, tweet, retweet, quote, own_quote,
         "GetForYou": [asking | {"walk_id": 1, "page_size": 200}],
         "GetUserTimeline": [asking | {"author_id": each} for each in (author, friend, viewer)],
         "GetMentions": [asking],
+        "Search": [
+            asking | {"query": f"from:{each}", "order": order}
+            for each in (author, friend)
+            for order in (1, 2)
+        ],
         "GetConversation": [asking | {"tweet_id": each} for each in (root, tweet, retweet, quote)],
         "PollHome": [asking | {"poll_token": poll_token}],
         "WatchHome": [asking | {"poll_token": poll_token}],

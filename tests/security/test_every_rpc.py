@@ -16,6 +16,8 @@ FOR_OPERATORS = {
     "Drain",
     "Explain",
     "ListPromotions",
+    "GetIndexStatus",
+    "Reindex",
     "RotateSigningKey",
     "SetPromotion",
     "SetSuspended",
@@ -23,7 +25,7 @@ FOR_OPERATORS = {
     "StreamTrainingData",
 }
 FOR_USERS = PUBLIC_RPCS.keys() - FOR_OPERATORS
-OF_NO_USER = {"GetUser", "BatchGetUser"}
+OF_NO_USER = {"GetUser", "BatchGetUser", "GetTrends"}
 BATCHES = {name for name in RPCS if name.startswith("Batch")}
 
 

@@ -1,8 +1,14 @@
 """Fanout's RPCs."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
 
+from veery.api.earlybird_root.v1.earlybird_root_pb2 import GetIndexStatusRequest
+from veery.api.earlybird_root.v1.earlybird_root_pb2_grpc import SearchServiceStub
 from veery.api.fanout.v1 import fanout_pb2 as pb
+from veery.api.ranker.v1.ranker_pb2 import CatchUpRequest
+from veery.api.ranker.v1.ranker_pb2_grpc import RankerInternalServiceStub
+from veery_mesh import Unavailable
 from veery_servers.events import log
 from veery_servers.events.position import Position
 from veery_servers.fanout.worker import Worker
@@ -18,9 +24,13 @@ class Fanout:
     def __init__(self, node: Node, worker: Worker) -> None:
         self._node = node
         self._worker = worker
+        self._ranker = RankerInternalServiceStub(node.peers.channel)
+        self._search = SearchServiceStub(node.peers.channel)
 
     async def drain(self, _: pb.DrainRequest) -> pb.DrainResponse:
-        await self._worker.drain()
+        await asyncio.gather(
+            self._worker.drain(), _if_deployed(lambda: self._search.GetIndexStatus(GetIndexStatusRequest())), _if_deployed(lambda: self._ranker.CatchUp(CatchUpRequest()))
+        )
         return pb.DrainResponse()
 
     async def stream_events(self, request: pb.StreamEventsRequest) -> AsyncIterator[pb.StreamEventsResponse]:
@@ -45,3 +55,11 @@ class Fanout:
                 await self._node.follower.wait_past(position)
             position = await self._node.follower.carry_over(position)
             chunk = await log.read(db, position)
+
+
+async def _if_deployed(call: Callable[[], Awaitable[object]]) -> None:
+    try:
+        await call()
+    except Unavailable as error:
+        if error.reason != "NO_PEER":
+            raise
