@@ -12,7 +12,7 @@ class Tweets(Connection):
     async def post(
         self,
         user: int,
-        text: str,
+        text: str = "",
         *,
         reply_to: int | None = None,
         quote: int | None = None,
@@ -20,7 +20,10 @@ class Tweets(Connection):
         metadata: Mapping[str, str] | None = None,
         request_id: str | None = None,
     ) -> Tweet:
-        """Posts a tweet. It is durable, and in every follower's feed, when this returns."""
+        """Posts a tweet. It is durable, and in every follower's feed, when this returns.
+
+        `media_ids` names up to four of the user's own uploads. With them, the text may be empty.
+        """
         sent = write(
             pb.PostRequest,
             request_id,
@@ -69,7 +72,7 @@ class Tweets(Connection):
         await self._tweetypie.UndeleteTweet(sent)
 
     async def purge_tweet(self, user: int, tweet: int, *, request_id: str | None = None) -> None:
-        """Erases the text, history and metadata of `user`'s tweet for good."""
+        """Erases the text, history, metadata and media of `user`'s tweet for good."""
         sent = write(pb.PurgeTweetRequest, request_id, user_id=user, tweet_id=tweet)
         await self._tweetypie.PurgeTweet(sent)
 

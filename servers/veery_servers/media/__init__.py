@@ -1,8 +1,15 @@
 """Media keeps the images and videos that tweets carry."""
 
 from veery_mesh import Servicer
+from veery_servers.media.internal import MediaInternal
+from veery_servers.media.library import Library
+from veery_servers.media.service import MediaService
+from veery_servers.media.store import Store
 from veery_servers.node import Node
 
 
 def start(node: Node) -> list[Servicer]:
-    return []
+    store = Store(node.settings)
+    library = Library(node, store)
+    node.keep_running(library.keep_sweeping())
+    return [MediaService(node, store, library), MediaInternal(node, library)]

@@ -14,7 +14,9 @@ MAX_METADATA_BYTES = 4096
 _MENTION = text.EntityKind.MENTION
 
 
-def check_text(written: str, limit: int) -> None:
+def check_text(written: str, limit: int, *, has_media: bool = False) -> None:
+    if has_media and not written:
+        return
     try:
         text.check(written, limit)
     except text.InvalidText as fault:

@@ -5,16 +5,17 @@ from typing import Any
 
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
 from veery.api.types.v1.types_pb2 import Item, Tweet
-from veery_mesh import FailedPrecondition, NotFound, PermissionDenied
+from veery_mesh import FailedPrecondition, PermissionDenied
 from veery_servers.events.writer import Writer
 from veery_servers.hydration import render
 from veery_servers.hydration.records import TweetRecord
 from veery_servers.node import Node
 from veery_servers.storage.snowflake import now_ms
 from veery_servers.tweetypie import content, engagement, lifecycle
+from veery_servers.tweetypie.attachments import Attachments, check_unused
 from veery_servers.tweetypie.draft import TweetChange, TweetDraft
 from veery_servers.tweetypie.reads import TweetReads
-from veery_servers.tweetypie.tables import TweetRow, with_text
+from veery_servers.tweetypie.tables import AttachmentRow, TweetRow, with_text
 
 # What a tweet's row does not tell: its counts, and whether its author may still see what it quotes.
 _AS_SHOWN = ("like_count", "retweet_count", "reply_count", "quote_count", "quoted_id")
@@ -26,21 +27,25 @@ class Tweetypie(TweetReads):
     def __init__(self, node: Node, writer: Writer[TweetChange]) -> None:
         super().__init__(node)
         self._writer = writer
+        self.attachments = Attachments(node)
+        node.keep_running(self.attachments.keep_erasing())
 
     async def post(self, request: pb.PostRequest) -> pb.PostResponse:
         outline = await self._writer.write(request.user_id, request, self._prepare_post(request))
         tweet = with_text(Tweet.FromString(outline), request.text)
         if request.metadata:
             tweet.metadata.update(request.metadata)
+        if request.media_ids:
+            tweet.media.extend((await self._own(request.user_id, tweet.id)).message().media)
         return pb.PostResponse(tweet=tweet)
 
     async def edit(self, request: pb.EditRequest) -> pb.EditResponse:
         user_id, tweet_id = request.user_id, request.tweet_id
 
         async def prepare() -> TweetChange:
-            content.check_text(request.text, self._node.settings.text_limit)
             await self._node.caches.active_user("user_id", user_id)
-            await self._own(user_id, tweet_id)
+            has_media = bool((await self._own(user_id, tweet_id)).message().media_ids)
+            content.check_text(request.text, self._node.settings.text_limit, has_media=has_media)
             (entities,) = await content.entities_of([request.text], self._node.peers)
             ((author, (candidate,)),) = await self._node.hydrator.hydrate([user_id], [[tweet_id]])
             shown = Item.FromString(render.item(author, candidate)).tweet
@@ -54,7 +59,8 @@ class Tweetypie(TweetReads):
             return TweetChange(apply, [user_id], [tweet_id])
 
         tweet = Tweet.FromString(await self._writer.write(user_id, request, prepare()))
-        tweet.metadata.update((await self._own(user_id, tweet_id)).message().metadata)
+        stored = (await self._own(user_id, tweet_id)).message()
+        tweet.MergeFrom(Tweet(metadata=stored.metadata, media=stored.media))
         return pb.EditResponse(tweet=with_text(tweet, request.text))
 
     async def delete_tweet(self, request: pb.DeleteTweetRequest) -> pb.DeleteTweetResponse:
@@ -66,7 +72,14 @@ class Tweetypie(TweetReads):
         return pb.UndeleteTweetResponse()
 
     async def purge_tweet(self, request: pb.PurgeTweetRequest) -> pb.PurgeTweetResponse:
-        await self._change_own(request, lifecycle.purge, undoes_retweet=True)
+        media_ids: list[int] = []
+
+        def purge(draft: TweetDraft, tweet_id: int) -> None:
+            media_ids[:] = lifecycle.extras_of(draft, tweet_id).media_ids
+            lifecycle.purge(draft, tweet_id)
+
+        await self._change_own(request, purge, undoes_retweet=True)
+        await self.attachments.erase_purged(media_ids)
         return pb.PurgeTweetResponse()
 
     async def retweet(self, request: pb.RetweetRequest) -> pb.RetweetResponse:
@@ -96,11 +109,9 @@ class Tweetypie(TweetReads):
         return pb.UnlikeResponse()
 
     async def _prepare_post(self, request: pb.PostRequest) -> TweetChange:
-        node, user_id = self._node, request.user_id
-        content.check_text(request.text, node.settings.text_limit)
+        node, user_id, media_ids = self._node, request.user_id, tuple(request.media_ids)
+        content.check_text(request.text, node.settings.text_limit, has_media=bool(media_ids))
         content.check_metadata(request.metadata)
-        if request.media_ids:
-            raise NotFound(f"media_ids: there is no media {request.media_ids[0]}", "MEDIA_NOT_FOUND")
         await node.caches.active_user("user_id", user_id)
         row = TweetRow(0, user_id, text=request.text)
         if request.reply_to_id:
@@ -111,12 +122,20 @@ class Tweetypie(TweetReads):
             quoted = (await node.hydrator.visible(user_id, "quoted_id", request.quoted_id)).tweet
             row.quoted_id, row.quoted_author_id = quoted.id, quoted.author_id
         (entities,) = await content.entities_of([request.text], node.peers)
-        extras = Tweet(entities=entities, metadata=request.metadata) if entities or request.metadata else None
+        extras = None
+        if entities or request.metadata or media_ids:
+            # Descriptions never change, so they are stored with the tweet and reads need not ask Media.
+            media = await self.attachments.uploads(user_id, media_ids) if media_ids else ()
+            extras = Tweet(entities=entities, metadata=request.metadata, media_ids=media_ids, media=media)
 
         def apply(draft: TweetDraft) -> bytes:
-            return _outline(draft, lifecycle.post(draft, row, extras)).SerializeToString()
+            check_unused(draft, media_ids)
+            lifecycle.post(draft, row, extras)
+            for media_id in media_ids:
+                draft.attachments.add(AttachmentRow(media_id, row.id))
+            return _outline(draft, row).SerializeToString()
 
-        return TweetChange(apply, [user_id], referred=(row.reply_to_id, row.quoted_id))
+        return TweetChange(apply, [user_id], referred=(row.reply_to_id, row.quoted_id), media=media_ids)
 
     async def _own(self, user_id: int, tweet_id: int) -> TweetRecord:
         await self._node.caches.user("user_id", user_id)
@@ -183,4 +202,5 @@ def _outline(draft: TweetDraft, row: TweetRow) -> Tweet:
     extras = draft.extras.get(row.id)
     tweet = row.outline(extras.fields if extras else b"")
     tweet.ClearField("metadata")
+    tweet.ClearField("media")
     return tweet

@@ -22,13 +22,79 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from veery.api.types.v1 import media_pb2 as veery_dot_api_dot_types_dot_v1_dot_media__pb2
+from veery.api.types.v1 import types_pb2 as veery_dot_api_dot_types_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eveery/api/media/v1/media.proto\x12\x12veery.api.media.v1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eveery/api/media/v1/media.proto\x12\x12veery.api.media.v1\x1a\x1eveery/api/types/v1/media.proto\x1a\x1eveery/api/types/v1/types.proto\"u\n\x12StartUploadRequest\x12\x15\n\x07user_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x14\n\x0c\x63ontent_type\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x03\x12\x10\n\x08\x61lt_text\x18\x05 \x01(\t\";\n\x13StartUploadResponse\x12\x10\n\x08media_id\x18\x01 \x01(\x03\x12\x12\n\nchunk_size\x18\x02 \x01(\x05\"o\n\x13\x41ppendUploadRequest\x12\x15\n\x07user_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x10\n\x08media_id\x18\x03 \x01(\x03\x12\r\n\x05index\x18\x04 \x01(\x05\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\"\x16\n\x14\x41ppendUploadResponse\"R\n\x13\x46inishUploadRequest\x12\x15\n\x07user_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x10\n\x08media_id\x18\x03 \x01(\x03\"@\n\x14\x46inishUploadResponse\x12(\n\x05media\x18\x01 \x01(\x0b\x32\x19.veery.api.types.v1.Media\"<\n\x0fGetMediaRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x10\n\x08media_id\x18\x02 \x01(\x03\"<\n\x10GetMediaResponse\x12(\n\x05media\x18\x01 \x01(\x0b\x32\x19.veery.api.types.v1.Media\"9\n\x05Piece\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x14\n\x0c\x63ontent_type\x18\x03 \x01(\t\"`\n\x10ReadMediaRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x10\n\x08media_id\x18\x02 \x01(\x03\x12\x11\n\tthumbnail\x18\x03 \x01(\x08\x12\x0e\n\x06offset\x18\x04 \x01(\x03\"=\n\x11ReadMediaResponse\x12(\n\x05piece\x18\x01 \x01(\x0b\x32\x19.veery.api.media.v1.Piece\"8\n\x12LoadUploadsRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\x03\x12\x11\n\tmedia_ids\x18\x02 \x03(\x03\"?\n\x13LoadUploadsResponse\x12(\n\x05media\x18\x01 \x03(\x0b\x32\x19.veery.api.types.v1.Media\"&\n\x11\x45raseMediaRequest\x12\x11\n\tmedia_ids\x18\x01 \x03(\x03\"\x14\n\x12\x45raseMediaResponse\"R\n\x0fReadLinkRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tthumbnail\x18\x02 \x01(\x08\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\x0e\n\x06length\x18\x04 \x01(\x03\"L\n\x10ReadLinkResponse\x12(\n\x05piece\x18\x01 \x01(\x0b\x32\x19.veery.api.media.v1.Piece\x12\x0e\n\x06public\x18\x02 \x01(\x08\x32\xfe\x03\n\x0cMediaService\x12\x63\n\x0bStartUpload\x12&.veery.api.media.v1.StartUploadRequest\x1a\'.veery.api.media.v1.StartUploadResponse\"\x03\x90\x02\x02\x12\x66\n\x0c\x41ppendUpload\x12\'.veery.api.media.v1.AppendUploadRequest\x1a(.veery.api.media.v1.AppendUploadResponse\"\x03\x90\x02\x02\x12\x66\n\x0c\x46inishUpload\x12\'.veery.api.media.v1.FinishUploadRequest\x1a(.veery.api.media.v1.FinishUploadResponse\"\x03\x90\x02\x02\x12Z\n\x08GetMedia\x12#.veery.api.media.v1.GetMediaRequest\x1a$.veery.api.media.v1.GetMediaResponse\"\x03\x90\x02\x01\x12]\n\tReadMedia\x12$.veery.api.media.v1.ReadMediaRequest\x1a%.veery.api.media.v1.ReadMediaResponse\"\x03\x90\x02\x01\x32\xb9\x02\n\x14MediaInternalService\x12\x63\n\x0bLoadUploads\x12&.veery.api.media.v1.LoadUploadsRequest\x1a\'.veery.api.media.v1.LoadUploadsResponse\"\x03\x90\x02\x01\x12`\n\nEraseMedia\x12%.veery.api.media.v1.EraseMediaRequest\x1a&.veery.api.media.v1.EraseMediaResponse\"\x03\x90\x02\x02\x12Z\n\x08ReadLink\x12#.veery.api.media.v1.ReadLinkRequest\x1a$.veery.api.media.v1.ReadLinkResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'veery.api.media.v1.media_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_STARTUPLOADREQUEST'].fields_by_name['user_id']._loaded_options = None
+  _globals['_STARTUPLOADREQUEST'].fields_by_name['user_id']._serialized_options = b'\310\332\030\001'
+  _globals['_APPENDUPLOADREQUEST'].fields_by_name['user_id']._loaded_options = None
+  _globals['_APPENDUPLOADREQUEST'].fields_by_name['user_id']._serialized_options = b'\310\332\030\001'
+  _globals['_FINISHUPLOADREQUEST'].fields_by_name['user_id']._loaded_options = None
+  _globals['_FINISHUPLOADREQUEST'].fields_by_name['user_id']._serialized_options = b'\310\332\030\001'
+  _globals['_GETMEDIAREQUEST'].fields_by_name['viewer_id']._loaded_options = None
+  _globals['_GETMEDIAREQUEST'].fields_by_name['viewer_id']._serialized_options = b'\310\332\030\001'
+  _globals['_READMEDIAREQUEST'].fields_by_name['viewer_id']._loaded_options = None
+  _globals['_READMEDIAREQUEST'].fields_by_name['viewer_id']._serialized_options = b'\310\332\030\001'
+  _globals['_MEDIASERVICE'].methods_by_name['StartUpload']._loaded_options = None
+  _globals['_MEDIASERVICE'].methods_by_name['StartUpload']._serialized_options = b'\220\002\002'
+  _globals['_MEDIASERVICE'].methods_by_name['AppendUpload']._loaded_options = None
+  _globals['_MEDIASERVICE'].methods_by_name['AppendUpload']._serialized_options = b'\220\002\002'
+  _globals['_MEDIASERVICE'].methods_by_name['FinishUpload']._loaded_options = None
+  _globals['_MEDIASERVICE'].methods_by_name['FinishUpload']._serialized_options = b'\220\002\002'
+  _globals['_MEDIASERVICE'].methods_by_name['GetMedia']._loaded_options = None
+  _globals['_MEDIASERVICE'].methods_by_name['GetMedia']._serialized_options = b'\220\002\001'
+  _globals['_MEDIASERVICE'].methods_by_name['ReadMedia']._loaded_options = None
+  _globals['_MEDIASERVICE'].methods_by_name['ReadMedia']._serialized_options = b'\220\002\001'
+  _globals['_MEDIAINTERNALSERVICE'].methods_by_name['LoadUploads']._loaded_options = None
+  _globals['_MEDIAINTERNALSERVICE'].methods_by_name['LoadUploads']._serialized_options = b'\220\002\001'
+  _globals['_MEDIAINTERNALSERVICE'].methods_by_name['EraseMedia']._loaded_options = None
+  _globals['_MEDIAINTERNALSERVICE'].methods_by_name['EraseMedia']._serialized_options = b'\220\002\002'
+  _globals['_MEDIAINTERNALSERVICE'].methods_by_name['ReadLink']._loaded_options = None
+  _globals['_MEDIAINTERNALSERVICE'].methods_by_name['ReadLink']._serialized_options = b'\220\002\001'
+  _globals['_STARTUPLOADREQUEST']._serialized_start=118
+  _globals['_STARTUPLOADREQUEST']._serialized_end=235
+  _globals['_STARTUPLOADRESPONSE']._serialized_start=237
+  _globals['_STARTUPLOADRESPONSE']._serialized_end=296
+  _globals['_APPENDUPLOADREQUEST']._serialized_start=298
+  _globals['_APPENDUPLOADREQUEST']._serialized_end=409
+  _globals['_APPENDUPLOADRESPONSE']._serialized_start=411
+  _globals['_APPENDUPLOADRESPONSE']._serialized_end=433
+  _globals['_FINISHUPLOADREQUEST']._serialized_start=435
+  _globals['_FINISHUPLOADREQUEST']._serialized_end=517
+  _globals['_FINISHUPLOADRESPONSE']._serialized_start=519
+  _globals['_FINISHUPLOADRESPONSE']._serialized_end=583
+  _globals['_GETMEDIAREQUEST']._serialized_start=585
+  _globals['_GETMEDIAREQUEST']._serialized_end=645
+  _globals['_GETMEDIARESPONSE']._serialized_start=647
+  _globals['_GETMEDIARESPONSE']._serialized_end=707
+  _globals['_PIECE']._serialized_start=709
+  _globals['_PIECE']._serialized_end=766
+  _globals['_READMEDIAREQUEST']._serialized_start=768
+  _globals['_READMEDIAREQUEST']._serialized_end=864
+  _globals['_READMEDIARESPONSE']._serialized_start=866
+  _globals['_READMEDIARESPONSE']._serialized_end=927
+  _globals['_LOADUPLOADSREQUEST']._serialized_start=929
+  _globals['_LOADUPLOADSREQUEST']._serialized_end=985
+  _globals['_LOADUPLOADSRESPONSE']._serialized_start=987
+  _globals['_LOADUPLOADSRESPONSE']._serialized_end=1050
+  _globals['_ERASEMEDIAREQUEST']._serialized_start=1052
+  _globals['_ERASEMEDIAREQUEST']._serialized_end=1090
+  _globals['_ERASEMEDIARESPONSE']._serialized_start=1092
+  _globals['_ERASEMEDIARESPONSE']._serialized_end=1112
+  _globals['_READLINKREQUEST']._serialized_start=1114
+  _globals['_READLINKREQUEST']._serialized_end=1196
+  _globals['_READLINKRESPONSE']._serialized_start=1198
+  _globals['_READLINKRESPONSE']._serialized_end=1274
+  _globals['_MEDIASERVICE']._serialized_start=1277
+  _globals['_MEDIASERVICE']._serialized_end=1787
+  _globals['_MEDIAINTERNALSERVICE']._serialized_start=1790
+  _globals['_MEDIAINTERNALSERVICE']._serialized_end=2103
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from veery.api.media.v1 import media_pb2 as veery_dot_api_dot_media_dot_v1_dot_media__pb2
 
 GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
@@ -22,3 +23,422 @@ if _version_not_supported:
         + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
         + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
     )
+
+
+class MediaServiceStub(object):
+    """Uploads and reads. Media is its owner's alone until it is posted, and is then seen by whoever can see
+    the tweet. Any other is NOT_FOUND. Any replica can take any call of an upload.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.StartUpload = channel.unary_unary(
+                '/veery.api.media.v1.MediaService/StartUpload',
+                request_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.StartUploadRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.StartUploadResponse.FromString,
+                _registered_method=True)
+        self.AppendUpload = channel.unary_unary(
+                '/veery.api.media.v1.MediaService/AppendUpload',
+                request_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.AppendUploadRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.AppendUploadResponse.FromString,
+                _registered_method=True)
+        self.FinishUpload = channel.unary_unary(
+                '/veery.api.media.v1.MediaService/FinishUpload',
+                request_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.FinishUploadRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.FinishUploadResponse.FromString,
+                _registered_method=True)
+        self.GetMedia = channel.unary_unary(
+                '/veery.api.media.v1.MediaService/GetMedia',
+                request_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.GetMediaRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.GetMediaResponse.FromString,
+                _registered_method=True)
+        self.ReadMedia = channel.unary_unary(
+                '/veery.api.media.v1.MediaService/ReadMedia',
+                request_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadMediaRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadMediaResponse.FromString,
+                _registered_method=True)
+
+
+class MediaServiceServicer(object):
+    """Uploads and reads. Media is its owner's alone until it is posted, and is then seen by whoever can see
+    the tweet. Any other is NOT_FOUND. Any replica can take any call of an upload.
+    """
+
+    def StartUpload(self, request, context):
+        """Begins an upload, which expires unless it is posted within a day.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AppendUpload(self, request, context):
+        """Adds the next chunk. Sending an earlier one again changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FinishUpload(self, request, context):
+        """Checks the file, removes its metadata and makes its thumbnail. It can then be posted, once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMedia(self, request, context):
+        """Describes media, with links that work for an hour while the viewer can see it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadMedia(self, request, context):
+        """Reads a piece of a file or of its thumbnail.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_MediaServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'StartUpload': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartUpload,
+                    request_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.StartUploadRequest.FromString,
+                    response_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.StartUploadResponse.SerializeToString,
+            ),
+            'AppendUpload': grpc.unary_unary_rpc_method_handler(
+                    servicer.AppendUpload,
+                    request_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.AppendUploadRequest.FromString,
+                    response_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.AppendUploadResponse.SerializeToString,
+            ),
+            'FinishUpload': grpc.unary_unary_rpc_method_handler(
+                    servicer.FinishUpload,
+                    request_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.FinishUploadRequest.FromString,
+                    response_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.FinishUploadResponse.SerializeToString,
+            ),
+            'GetMedia': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetMedia,
+                    request_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.GetMediaRequest.FromString,
+                    response_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.GetMediaResponse.SerializeToString,
+            ),
+            'ReadMedia': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadMedia,
+                    request_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadMediaRequest.FromString,
+                    response_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadMediaResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'veery.api.media.v1.MediaService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('veery.api.media.v1.MediaService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class MediaService(object):
+    """Uploads and reads. Media is its owner's alone until it is posted, and is then seen by whoever can see
+    the tweet. Any other is NOT_FOUND. Any replica can take any call of an upload.
+    """
+
+    @staticmethod
+    def StartUpload(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.media.v1.MediaService/StartUpload',
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.StartUploadRequest.SerializeToString,
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.StartUploadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AppendUpload(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.media.v1.MediaService/AppendUpload',
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.AppendUploadRequest.SerializeToString,
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.AppendUploadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FinishUpload(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.media.v1.MediaService/FinishUpload',
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.FinishUploadRequest.SerializeToString,
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.FinishUploadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetMedia(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.media.v1.MediaService/GetMedia',
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.GetMediaRequest.SerializeToString,
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.GetMediaResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadMedia(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.media.v1.MediaService/ReadMedia',
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadMediaRequest.SerializeToString,
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadMediaResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+
+class MediaInternalServiceStub(object):
+    """For Veery's own servers.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.LoadUploads = channel.unary_unary(
+                '/veery.api.media.v1.MediaInternalService/LoadUploads',
+                request_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.LoadUploadsRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.LoadUploadsResponse.FromString,
+                _registered_method=True)
+        self.EraseMedia = channel.unary_unary(
+                '/veery.api.media.v1.MediaInternalService/EraseMedia',
+                request_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.EraseMediaRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.EraseMediaResponse.FromString,
+                _registered_method=True)
+        self.ReadLink = channel.unary_unary(
+                '/veery.api.media.v1.MediaInternalService/ReadLink',
+                request_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadLinkRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadLinkResponse.FromString,
+                _registered_method=True)
+
+
+class MediaInternalServiceServicer(object):
+    """For Veery's own servers.
+    """
+
+    def LoadUploads(self, request, context):
+        """Describes a user's finished uploads, for a post. Any other is NOT_FOUND.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseMedia(self, request, context):
+        """Erases the media of purged tweets.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadLink(self, request, context):
+        """Reads a piece of what a link leads to, if its holder may see that.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_MediaInternalServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'LoadUploads': grpc.unary_unary_rpc_method_handler(
+                    servicer.LoadUploads,
+                    request_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.LoadUploadsRequest.FromString,
+                    response_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.LoadUploadsResponse.SerializeToString,
+            ),
+            'EraseMedia': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseMedia,
+                    request_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.EraseMediaRequest.FromString,
+                    response_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.EraseMediaResponse.SerializeToString,
+            ),
+            'ReadLink': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadLink,
+                    request_deserializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadLinkRequest.FromString,
+                    response_serializer=veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadLinkResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'veery.api.media.v1.MediaInternalService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('veery.api.media.v1.MediaInternalService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class MediaInternalService(object):
+    """For Veery's own servers.
+    """
+
+    @staticmethod
+    def LoadUploads(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.media.v1.MediaInternalService/LoadUploads',
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.LoadUploadsRequest.SerializeToString,
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.LoadUploadsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseMedia(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.media.v1.MediaInternalService/EraseMedia',
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.EraseMediaRequest.SerializeToString,
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.EraseMediaResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadLink(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.media.v1.MediaInternalService/ReadLink',
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadLinkRequest.SerializeToString,
+            veery_dot_api_dot_media_dot_v1_dot_media__pb2.ReadLinkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

@@ -5,9 +5,16 @@ Media keeps the images and videos that tweets carry."""
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from veery.api.media.v1 import media_pb2 as _media_pb2
 import abc as _abc_1
 import grpc as _grpc
+import sys
 import typing as _typing
+
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
 _T = _typing.TypeVar("_T")
 
@@ -18,3 +25,143 @@ class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ig
 
 GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
+
+class MediaServiceStub:
+    """Uploads and reads. Media is its owner's alone until it is posted, and is then seen by whoever can see
+    the tweet. Any other is NOT_FOUND. Any replica can take any call of an upload.
+    """
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> MediaServiceAsyncStub: ...
+    StartUpload: _grpc.UnaryUnaryMultiCallable[_media_pb2.StartUploadRequest, _media_pb2.StartUploadResponse]
+    """Begins an upload, which expires unless it is posted within a day."""
+    AppendUpload: _grpc.UnaryUnaryMultiCallable[_media_pb2.AppendUploadRequest, _media_pb2.AppendUploadResponse]
+    """Adds the next chunk. Sending an earlier one again changes nothing."""
+    FinishUpload: _grpc.UnaryUnaryMultiCallable[_media_pb2.FinishUploadRequest, _media_pb2.FinishUploadResponse]
+    """Checks the file, removes its metadata and makes its thumbnail. It can then be posted, once."""
+    GetMedia: _grpc.UnaryUnaryMultiCallable[_media_pb2.GetMediaRequest, _media_pb2.GetMediaResponse]
+    """Describes media, with links that work for an hour while the viewer can see it."""
+    ReadMedia: _grpc.UnaryUnaryMultiCallable[_media_pb2.ReadMediaRequest, _media_pb2.ReadMediaResponse]
+    """Reads a piece of a file or of its thumbnail."""
+
+@_typing.type_check_only
+class MediaServiceAsyncStub(MediaServiceStub):
+    """Uploads and reads. Media is its owner's alone until it is posted, and is then seen by whoever can see
+    the tweet. Any other is NOT_FOUND. Any replica can take any call of an upload.
+    """
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    StartUpload: _aio.UnaryUnaryMultiCallable[_media_pb2.StartUploadRequest, _media_pb2.StartUploadResponse]  # type: ignore[assignment]
+    """Begins an upload, which expires unless it is posted within a day."""
+    AppendUpload: _aio.UnaryUnaryMultiCallable[_media_pb2.AppendUploadRequest, _media_pb2.AppendUploadResponse]  # type: ignore[assignment]
+    """Adds the next chunk. Sending an earlier one again changes nothing."""
+    FinishUpload: _aio.UnaryUnaryMultiCallable[_media_pb2.FinishUploadRequest, _media_pb2.FinishUploadResponse]  # type: ignore[assignment]
+    """Checks the file, removes its metadata and makes its thumbnail. It can then be posted, once."""
+    GetMedia: _aio.UnaryUnaryMultiCallable[_media_pb2.GetMediaRequest, _media_pb2.GetMediaResponse]  # type: ignore[assignment]
+    """Describes media, with links that work for an hour while the viewer can see it."""
+    ReadMedia: _aio.UnaryUnaryMultiCallable[_media_pb2.ReadMediaRequest, _media_pb2.ReadMediaResponse]  # type: ignore[assignment]
+    """Reads a piece of a file or of its thumbnail."""
+
+class MediaServiceServicer(metaclass=_abc_1.ABCMeta):
+    """Uploads and reads. Media is its owner's alone until it is posted, and is then seen by whoever can see
+    the tweet. Any other is NOT_FOUND. Any replica can take any call of an upload.
+    """
+
+    @_abc_1.abstractmethod
+    def StartUpload(
+        self,
+        request: _media_pb2.StartUploadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.StartUploadResponse, _abc.Awaitable[_media_pb2.StartUploadResponse]]:
+        """Begins an upload, which expires unless it is posted within a day."""
+
+    @_abc_1.abstractmethod
+    def AppendUpload(
+        self,
+        request: _media_pb2.AppendUploadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.AppendUploadResponse, _abc.Awaitable[_media_pb2.AppendUploadResponse]]:
+        """Adds the next chunk. Sending an earlier one again changes nothing."""
+
+    @_abc_1.abstractmethod
+    def FinishUpload(
+        self,
+        request: _media_pb2.FinishUploadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.FinishUploadResponse, _abc.Awaitable[_media_pb2.FinishUploadResponse]]:
+        """Checks the file, removes its metadata and makes its thumbnail. It can then be posted, once."""
+
+    @_abc_1.abstractmethod
+    def GetMedia(
+        self,
+        request: _media_pb2.GetMediaRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.GetMediaResponse, _abc.Awaitable[_media_pb2.GetMediaResponse]]:
+        """Describes media, with links that work for an hour while the viewer can see it."""
+
+    @_abc_1.abstractmethod
+    def ReadMedia(
+        self,
+        request: _media_pb2.ReadMediaRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.ReadMediaResponse, _abc.Awaitable[_media_pb2.ReadMediaResponse]]:
+        """Reads a piece of a file or of its thumbnail."""
+
+def add_MediaServiceServicer_to_server(servicer: MediaServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
+
+class MediaInternalServiceStub:
+    """For Veery's own servers."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> MediaInternalServiceAsyncStub: ...
+    LoadUploads: _grpc.UnaryUnaryMultiCallable[_media_pb2.LoadUploadsRequest, _media_pb2.LoadUploadsResponse]
+    """Describes a user's finished uploads, for a post. Any other is NOT_FOUND."""
+    EraseMedia: _grpc.UnaryUnaryMultiCallable[_media_pb2.EraseMediaRequest, _media_pb2.EraseMediaResponse]
+    """Erases the media of purged tweets."""
+    ReadLink: _grpc.UnaryUnaryMultiCallable[_media_pb2.ReadLinkRequest, _media_pb2.ReadLinkResponse]
+    """Reads a piece of what a link leads to, if its holder may see that."""
+
+@_typing.type_check_only
+class MediaInternalServiceAsyncStub(MediaInternalServiceStub):
+    """For Veery's own servers."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    LoadUploads: _aio.UnaryUnaryMultiCallable[_media_pb2.LoadUploadsRequest, _media_pb2.LoadUploadsResponse]  # type: ignore[assignment]
+    """Describes a user's finished uploads, for a post. Any other is NOT_FOUND."""
+    EraseMedia: _aio.UnaryUnaryMultiCallable[_media_pb2.EraseMediaRequest, _media_pb2.EraseMediaResponse]  # type: ignore[assignment]
+    """Erases the media of purged tweets."""
+    ReadLink: _aio.UnaryUnaryMultiCallable[_media_pb2.ReadLinkRequest, _media_pb2.ReadLinkResponse]  # type: ignore[assignment]
+    """Reads a piece of what a link leads to, if its holder may see that."""
+
+class MediaInternalServiceServicer(metaclass=_abc_1.ABCMeta):
+    """For Veery's own servers."""
+
+    @_abc_1.abstractmethod
+    def LoadUploads(
+        self,
+        request: _media_pb2.LoadUploadsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.LoadUploadsResponse, _abc.Awaitable[_media_pb2.LoadUploadsResponse]]:
+        """Describes a user's finished uploads, for a post. Any other is NOT_FOUND."""
+
+    @_abc_1.abstractmethod
+    def EraseMedia(
+        self,
+        request: _media_pb2.EraseMediaRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.EraseMediaResponse, _abc.Awaitable[_media_pb2.EraseMediaResponse]]:
+        """Erases the media of purged tweets."""
+
+    @_abc_1.abstractmethod
+    def ReadLink(
+        self,
+        request: _media_pb2.ReadLinkRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.ReadLinkResponse, _abc.Awaitable[_media_pb2.ReadLinkResponse]]:
+        """Reads a piece of what a link leads to, if its holder may see that."""
+
+def add_MediaInternalServiceServicer_to_server(servicer: MediaInternalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

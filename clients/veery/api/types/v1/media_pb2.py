@@ -24,13 +24,13 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eveery/api/types/v1/media.proto\x12\x12veery.api.types.v1\"\x13\n\x05Media\x12\n\n\x02id\x18\x01 \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eveery/api/types/v1/media.proto\x12\x12veery.api.types.v1\"\xa1\x01\n\x05Media\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x14\n\x0c\x63ontent_type\x18\x02 \x01(\t\x12\r\n\x05width\x18\x03 \x01(\x05\x12\x0e\n\x06height\x18\x04 \x01(\x05\x12\x0c\n\x04size\x18\x05 \x01(\x03\x12\x13\n\x0b\x64uration_ms\x18\x06 \x01(\x03\x12\x10\n\x08\x61lt_text\x18\x07 \x01(\t\x12\x0b\n\x03url\x18\x08 \x01(\t\x12\x15\n\rthumbnail_url\x18\t \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'veery.api.types.v1.media_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MEDIA']._serialized_start=54
-  _globals['_MEDIA']._serialized_end=73
+  _globals['_MEDIA']._serialized_start=55
+  _globals['_MEDIA']._serialized_end=216
 # @@protoc_insertion_point(module_scope)

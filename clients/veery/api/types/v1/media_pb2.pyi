@@ -23,15 +23,49 @@ class Media(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ID_FIELD_NUMBER: _builtins.int
+    CONTENT_TYPE_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    DURATION_MS_FIELD_NUMBER: _builtins.int
+    ALT_TEXT_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    THUMBNAIL_URL_FIELD_NUMBER: _builtins.int
     id: _builtins.int
+    content_type: _builtins.str
+    """Found from the content: `image/jpeg`, `image/png`, `image/gif`, `image/webp`, `video/mp4` or
+    `video/webm`.
+    """
+    width: _builtins.int
+    """In pixels, the right way up."""
+    height: _builtins.int
+    size: _builtins.int
+    """Of the stored file, in bytes."""
+    duration_ms: _builtins.int
+    """Of a video or an animation."""
+    alt_text: _builtins.str
+    url: _builtins.str
+    """A path on the gateway, or on a CDN in front of it. It needs no token, and works while the tweet is
+    public. GetMedia gives links that work for other media too.
+    """
+    thumbnail_url: _builtins.str
+    """Likewise, of a WebP image that fits in 640 by 640 pixels."""
     def __init__(
         self,
         *,
         id: _builtins.int = ...,
+        content_type: _builtins.str = ...,
+        width: _builtins.int = ...,
+        height: _builtins.int = ...,
+        size: _builtins.int = ...,
+        duration_ms: _builtins.int = ...,
+        alt_text: _builtins.str = ...,
+        url: _builtins.str = ...,
+        thumbnail_url: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alt_text", b"alt_text", "content_type", b"content_type", "duration_ms", b"duration_ms", "height", b"height", "id", b"id", "size", b"size", "thumbnail_url", b"thumbnail_url", "url", b"url", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

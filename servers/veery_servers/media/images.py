@@ -1,0 +1,73 @@
+"""Writes an image anew from its pixels. Whatever else the file carried is left behind, known or not."""
+
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageOps, ImageSequence
+
+from veery_mesh import InvalidArgument
+from veery_servers.media import formats
+
+_THUMBNAIL_BOX = (640, 640)
+_MOST_FRAMES = 1_000
+# Without these, the pixels would look different.
+_KEPT = ("icc_profile", "transparency")
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "JPEG": {"quality": 90},
+    "PNG": {"compress_level": 4},
+    "GIF": {},
+    "WEBP": {"quality": 90, "method": 2},
+}
+
+
+def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_pixels: int) -> formats.Shape:
+    kind = content_type.removeprefix("image/").upper()
+    try:
+        with Image.open(source, formats=[kind]) as image:
+            frames, durations = _decode(image, kind, most_pixels)
+            loop = image.info.get("loop")
+    except InvalidArgument:
+        raise
+    except Image.DecompressionBombError:
+        raise formats.too_many_pixels(most_pixels) from None
+    except Exception:  # Pillow's decoders raise many kinds
+        raise formats.damaged(content_type) from None
+    first, *rest = frames
+    options = _OPTIONS[kind] | first.info
+    if rest:
+        options |= {"save_all": True, "append_images": rest, "duration": durations}
+        options |= {} if loop is None else {"loop": loop}
+        if kind == "GIF" and any(frame.getchannel("A").getextrema()[0] == 0 for frame in frames):
+            options["disposal"] = 2  # or earlier frames would show through
+    first.save(target, kind, **options)
+    shape = formats.Shape(*first.size, round(sum(durations)) if rest else 0)
+    write_thumbnail(first, thumbnail)
+    return shape
+
+
+def write_thumbnail(image: Image.Image, target: Path) -> None:
+    """Shrinks `image` in place."""
+    profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
+    if image.mode == "I;16":
+        image = image.point(lambda level: level / 256)
+    if image.mode != (mode := "RGBA" if image.has_transparency_data else "RGB"):
+        image = image.convert(mode)
+    image.thumbnail(_THUMBNAIL_BOX)
+    image.save(target, "WEBP", quality=80, icc_profile=profile)
+
+
+def _decode(image: Image.Image, kind: str, most_pixels: int) -> tuple[list[Image.Image], list[float]]:
+    # A JPEG's further frames are previews and depth maps.
+    count = 1 if kind == "JPEG" else getattr(image, "n_frames", 1)
+    if count > _MOST_FRAMES:
+        raise InvalidArgument(f"the file is over the limit of {_MOST_FRAMES:,} frames", "MEDIA_TOO_LARGE")
+    frames, durations = [], []
+    for _, frame in zip(range(count), ImageSequence.Iterator(image), strict=False):
+        # For each frame, since a GIF's can grow.
+        if frame.width * frame.height * count > most_pixels:
+            raise formats.too_many_pixels(most_pixels)
+        upright = ImageOps.exif_transpose(frame if count == 1 else frame.convert("RGBA"))
+        upright.info = {name: upright.info[name] for name in _KEPT if name in upright.info}
+        frames.append(upright)
+        durations.append(frame.info.get("duration", 0))
+    return frames, durations

@@ -1,0 +1,66 @@
+"""Copies a video's picture and sound, not encoded again, into a new container that has no metadata."""
+
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Stream
+
+from veery_mesh import InvalidArgument
+from veery_servers.media import formats, images
+
+# What browsers play. No other decoder is given a stranger's bytes.
+_CODECS = {
+    "mp4": ("h264", "hevc", "vp9", "av1", "aac", "mp3", "opus"),
+    "webm": ("vp8", "vp9", "av1", "opus", "vorbis"),
+}
+_DECODERS = "h264,hevc,vp8,vp9,libdav1d,aac,mp3float,opus,vorbis"
+# With its index first, a video plays before all of it has arrived. Every replica writes the same bytes.
+_OUTPUT_OPTIONS = {"movflags": "+faststart", "fflags": "+bitexact"}
+
+
+def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_pixels: int) -> formats.Shape:
+    kind = content_type.removeprefix("video/")
+    options = {"codec_whitelist": _DECODERS, "max_pixels": str(most_pixels)}
+    try:
+        with av.open(source, "r", kind, options, metadata_errors="ignore") as video:
+            _copy(video, _streams(video, kind, most_pixels), target, kind)
+        with av.open(target, "r", kind, options) as video:
+            frame = next(video.decode(video=0), None)
+            if frame is None:
+                raise formats.damaged(content_type)
+            poster = frame.to_image().rotate(frame.rotation, expand=True)  # type: ignore[no-untyped-call]
+            shape = formats.Shape(poster.width, poster.height, (video.duration or 0) * 1000 // av.time_base)
+    except (av.FFmpegError, ValueError, IndexError):
+        raise formats.damaged(content_type) from None
+    images.write_thumbnail(poster, thumbnail)
+    return shape
+
+
+def _streams(video: InputContainer, kind: str, most_pixels: int) -> list[Stream]:
+    """Other tracks are dropped: cameras keep their GPS logs in them."""
+    if not video.streams.video:
+        raise InvalidArgument("the file has no video track", "BAD_MEDIA")
+    picture = video.streams.video[0]
+    streams: list[Stream] = [picture, *video.streams.audio[:1]]
+    for stream in streams:
+        if not stream.codec_context or stream.codec_context.codec.canonical_name not in _CODECS[kind]:
+            raise InvalidArgument(
+                f"the {stream.type} track's codec is not one of {', '.join(_CODECS[kind])}", "BAD_MEDIA_TYPE"
+            )
+    if picture.width * picture.height > most_pixels:
+        raise formats.too_many_pixels(most_pixels)
+    return streams
+
+
+def _copy(video: InputContainer, streams: list[Stream], target: Path, kind: str) -> None:
+    # Many entries of an index can point to the same bytes, which would make the copy far larger.
+    room = video.size
+    with av.open(target, "w", kind, container_options=_OUTPUT_OPTIONS) as output:
+        copies = {stream.index: output.add_stream_from_template(stream, opaque=True) for stream in streams}
+        for packet in video.demux(streams):
+            if packet.is_corrupt or (room := room - packet.size) < 0:
+                raise formats.damaged(f"video/{kind}")
+            if packet.size:
+                packet.stream = copies[packet.stream.index]
+                output.mux(packet)
