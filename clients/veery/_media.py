@@ -9,7 +9,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any
 
 from veery._blocking import Blocking, blocking, iterating
 from veery._connection import Connection, request, write
@@ -20,8 +20,6 @@ from veery_mesh import InvalidArgument, ResourceExhausted
 
 if TYPE_CHECKING:
     from veery.api.media.v1.media_pb2_grpc import MediaServiceAsyncStub
-
-T = TypeVar("T")
 
 _READ_BYTES = 2**20
 
@@ -51,7 +49,13 @@ class Uploads(Connection):
                 raise InvalidArgument("file is not bytes, a path or a binary file", "BAD_FIELD")
             fields = {"user_id": user, "alt_text": alt_text, "content_type": content_type, "size": size}
             start = write(pb.StartUploadRequest, request_id, **fields)
-            return await upload(self._media, start, self._read(file), self._cluster.sleep, self._timeout)
+            return await upload(
+                lambda name, sent: getattr(self._media, name)(sent),
+                start,
+                self._read(file),
+                self._cluster.sleep,
+                self._timeout,
+            )
 
     async def get_media(self, viewer: int, media: int) -> Media:
         """Describes media, with links that work for an hour while the viewer can see it."""
@@ -86,35 +90,35 @@ class Uploads(Connection):
 
 
 async def upload(
-    stub: Any,
+    call: Callable[[str, Any], Awaitable[Any]],
     start: pb.StartUploadRequest,
     content: AsyncIterable[bytes],
     sleep: Callable[[float], Awaitable[None]],
     patience: float,
 ) -> Media:
-    """Makes an upload's calls. A large file can outrun the user's write rate, and then waits for it."""
+    """Makes an upload's calls, by name. One that outruns the user's write rate waits for it."""
 
-    async def paced(call: Callable[[Any], Awaitable[T]], sent: Any) -> T:
+    async def paced(name: str, sent: Any) -> Any:
         give_up_at = time.monotonic() + patience
         while True:
             try:
-                return await call(sent)
+                return await call(name, sent)
             except ResourceExhausted as error:
                 pause = error.retry_after or 0.0
                 if error.reason != "RATE_LIMITED" or time.monotonic() + pause > give_up_at:
                     raise
             await sleep(pause)
 
-    started: pb.StartUploadResponse = await paced(stub.StartUpload, start)
+    started: pb.StartUploadResponse = await paced("StartUpload", start)
     fields: dict[str, Any] = {"user_id": start.user_id, "media_id": started.media_id}
     # Each call's id follows from the upload's, so that a repeat with another file is refused.
     stem, index = hashlib.sha256(start.request_id.encode()).hexdigest()[:32], 0
     async for chunk in _chunks(content, started.chunk_size):
         sent = pb.AppendUploadRequest(request_id=f"{stem}-{index}", index=index, data=chunk, **fields)
-        await paced(stub.AppendUpload, sent)
+        await paced("AppendUpload", sent)
         index += 1
     finish = pb.FinishUploadRequest(request_id=f"{stem}-{index}", **fields)
-    finished: pb.FinishUploadResponse = await paced(stub.FinishUpload, finish)
+    finished: pb.FinishUploadResponse = await paced("FinishUpload", finish)
     return finished.media
 
 

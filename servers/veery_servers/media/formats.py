@@ -20,6 +20,8 @@ _SIGNATURES = {
 _LABELS = {name: name for name in _SIGNATURES} | {
     "": "",
     "application/octet-stream": "",
+    # curl's default.
+    "application/x-www-form-urlencoded": "",
     "image/jpg": "image/jpeg",
     "video/quicktime": "video/mp4",
 }

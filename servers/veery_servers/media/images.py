@@ -33,7 +33,7 @@ def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_p
     except Exception:  # Pillow's decoders raise many kinds
         raise formats.damaged(content_type) from None
     first, *rest = frames
-    options = _OPTIONS[kind] | first.info
+    options: dict[Any, Any] = _OPTIONS[kind] | first.info
     if rest:
         options |= {"save_all": True, "append_images": rest, "duration": durations}
         options |= {} if loop is None else {"loop": loop}

@@ -26,6 +26,7 @@ def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_p
         with av.open(source, "r", kind, options, metadata_errors="ignore") as video:
             _copy(video, _streams(video, kind, most_pixels), target, kind)
         with av.open(target, "r", kind, options) as video:
+            video.streams.video[0].codec_context.options = options
             frame = next(video.decode(video=0), None)
             if frame is None:
                 raise formats.damaged(content_type)
@@ -40,7 +41,7 @@ def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_p
 def _streams(video: InputContainer, kind: str, most_pixels: int) -> list[Stream]:
     """Other tracks are dropped: cameras keep their GPS logs in them."""
     if not video.streams.video:
-        raise InvalidArgument("the file has no video track", "BAD_MEDIA")
+        raise InvalidArgument("the file has no video track, or is cut short", "BAD_MEDIA")
     picture = video.streams.video[0]
     streams: list[Stream] = [picture, *video.streams.audio[:1]]
     for stream in streams:
@@ -55,7 +56,7 @@ def _streams(video: InputContainer, kind: str, most_pixels: int) -> list[Stream]
 
 def _copy(video: InputContainer, streams: list[Stream], target: Path, kind: str) -> None:
     # Many entries of an index can point to the same bytes, which would make the copy far larger.
-    room = video.size
+    room = video.size or 0
     with av.open(target, "w", kind, container_options=_OUTPUT_OPTIONS) as output:
         copies = {stream.index: output.add_stream_from_template(stream, opaque=True) for stream in streams}
         for packet in video.demux(streams):
