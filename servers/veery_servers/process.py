@@ -26,6 +26,7 @@ from veery_servers.checkpoints.connection import Scripts
 from veery_servers.checkpoints.store import CheckpointStore
 from veery_servers.events import log
 from veery_servers.events.follower import Follower
+from veery_servers.events.topic import Topic
 from veery_servers.hydration.caches import Caches
 from veery_servers.hydration.hydrator import Hydrator
 from veery_servers.node import Node
@@ -80,13 +81,24 @@ async def running(settings: Settings, names: Collection[str] = tuple(SERVERS)) -
             task.add_done_callback(report)
             stack.push_async_callback(_end, task)
 
-        await migrate(settings.postgres_url)
+        schema = await migrate(settings.postgres_url, pooler=settings.postgres_pooler)
         tracer_of = await stack.enter_async_context(traces.exporting(settings.otlp_endpoint))
-        db = await stack.enter_async_context(Database(settings.postgres_url, log.adopt_lineage))
-        scripts = Scripts(settings.redis_url)
+        db = Database(
+            settings.postgres_url,
+            log.adopt_lineage,
+            sharded=schema.sharded,
+            pooler=settings.postgres_pooler,
+            statements=settings.postgres_statements,
+        )
+        await stack.enter_async_context(db)
+        scripts = Scripts(settings.redis_url, cluster=settings.redis_cluster)
         stack.push_async_callback(scripts.close)
         follower = Follower(db, await log.bounds(db), max_staleness=settings.max_staleness)
         keep_running(follower.run())
+        if settings.kafka_url:
+            from veery_servers.events import kafka
+
+            keep_running(kafka.follow(Topic.at(settings.kafka_url), follower))
 
         handlers = Handlers()
         stubs = await stack.enter_async_context(peers.connected(settings, handlers))

@@ -12,7 +12,10 @@ from urllib.parse import urlsplit
 import click
 from redis.asyncio import ConnectionPool
 
+from veery_servers.events.topic import Topic
+from veery_servers.home_mixer.for_you.stages import Stages
 from veery_servers.process import SERVERS
+from veery_servers.ranker.weights import parse_weights
 from veery_servers.settings import Settings
 
 _URLS = {
@@ -26,16 +29,25 @@ _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[a-z0-9.:\[\]_-]+")
 
 def check_settings(settings: Settings, names: Collection[str] = SERVERS) -> None:
     if settings.postgres_url:
-        _check_url("POSTGRES_URL", settings.postgres_url)
+        check_url("POSTGRES_URL", settings.postgres_url)
     if settings.redis_url:
-        _check_url("REDIS_URL", settings.redis_url)
+        check_url("REDIS_URL", settings.redis_url)
         try:
             pool: Any = ConnectionPool.from_url(settings.redis_url)
             pool.make_connection()  # which does not connect
         except Exception:  # any keyword of the client can be in the query, each with errors of its own
             raise malformed_url("REDIS_URL") from None
+        if settings.redis_cluster and urlsplit(settings.redis_url).path not in ("", "/", "/0"):
+            raise click.ClickException("a Redis Cluster has only database 0: end VEERY_REDIS_URL with /0")
+    elif settings.redis_cluster:
+        raise click.ClickException("--redis-cluster needs VEERY_REDIS_URL, naming a node of the cluster")
+    if settings.kafka_url:
+        try:
+            Topic.at(settings.kafka_url)
+        except ValueError as error:
+            raise click.ClickException(f"VEERY_KAFKA_URL {error}") from None
     if settings.otlp_endpoint:
-        _check_url("OTLP_ENDPOINT", settings.otlp_endpoint)
+        check_url("OTLP_ENDPOINT", settings.otlp_endpoint)
     token = settings.token
     if not (token.isascii() and token.isprintable()) or token != token.strip():
         raise click.ClickException("VEERY_TOKEN must be printable ASCII, with no space or newline around it")
@@ -67,6 +79,11 @@ def check_settings(settings: Settings, names: Collection[str] = SERVERS) -> None
             raise click.ClickException(f"{' and '.join(alike)} are the same: give each its own port")
         _check_port(settings.host, port, flag)
     _check_tls(settings)
+    try:
+        Stages(settings)
+        parse_weights(settings.for_you_weights)
+    except ValueError as mistake:
+        raise click.ClickException(str(mistake)) from None
 
 
 def check_mutual_tls(settings: Settings, host: str) -> None:
@@ -102,7 +119,7 @@ def malformed_url(store: str) -> click.ClickException:
     )
 
 
-def _check_url(store: str, url: str) -> None:
+def check_url(store: str, url: str) -> None:
     try:
         parts = urlsplit(url)
         # Postgres takes a list of hosts. Its driver would wrap a port past 65535 round to another.

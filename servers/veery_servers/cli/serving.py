@@ -3,8 +3,8 @@
 import asyncio
 import gc
 import os
-from collections.abc import Awaitable, Callable, Collection, Coroutine
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -57,18 +57,8 @@ async def serve_together(settings: Settings, names: Collection[str], on_ready: O
         metrics_port = await stack.enter_async_context(
             prometheus.serving(settings.metrics_host(), settings.metrics_port)
         )
-        try:
+        with explaining_postgres(settings.postgres_url):
             running = await stack.enter_async_context(process.running(settings, names))
-        except UnusableDatabase as error:
-            raise click.ClickException(str(error)) from None
-        except (*OUTAGES, asyncpg.PostgresError, Unavailable) as error:
-            where = urlsplit(settings.postgres_url).netloc.rpartition("@")[2] or "its default address"
-            cause = str(error).partition("\n")[0] or "it did not answer in time"
-            raise click.ClickException(
-                f"cannot use Postgres at {where}: {cause}; check VEERY_POSTGRES_URL"
-            ) from None
-        except ValueError:
-            raise malformed_url("POSTGRES_URL") from None
         stack.callback(asyncio.create_task(prometheus.watch_loop()).cancel)
         # Its first failure logs a warning. That is all: feeds are right without Redis.
         with suppress(Unavailable):
@@ -87,6 +77,22 @@ async def serve_together(settings: Settings, names: Collection[str], on_ready: O
 
 def http_url(settings: Settings, serving: Serving) -> str:
     return f"{'https' if settings.tls_cert else 'http'}://{serving.http_address}"
+
+
+@contextmanager
+def explaining_postgres(url: str) -> Iterator[None]:
+    try:
+        yield
+    except UnusableDatabase as error:
+        raise click.ClickException(str(error)) from None
+    except (*OUTAGES, asyncpg.PostgresError, Unavailable) as error:
+        where = urlsplit(url).netloc.rpartition("@")[2] or "its default address"
+        cause = str(error).partition("\n")[0] or "it did not answer in time"
+        raise click.ClickException(
+            f"cannot use Postgres at {where}: {cause}; check VEERY_POSTGRES_URL"
+        ) from None
+    except ValueError:
+        raise malformed_url("POSTGRES_URL") from None
 
 
 def reachable(host: str) -> str:
