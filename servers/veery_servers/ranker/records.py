@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veery.api.ranker.v1.ranker_pb2 import SignalKind
+from veery_servers.ordered import among
 from veery_servers.ranking import SIGNAL, TWEET, Action, History
 from veery_servers.storage.snowflake import EPOCH_MS, TIME_SHIFT
 
@@ -100,5 +101,5 @@ def _seconds(ids: Table) -> Table:
 def _look_up(outlines: Table, ids: Table) -> Table:
     """A row of zeros stands for one that is not there."""
     outlines = np.concatenate([np.zeros(1, OUTLINE), outlines[outlines["ids"].argsort()]])
-    at = np.minimum(outlines["ids"].searchsorted(ids), len(outlines) - 1)
-    return outlines[np.where(outlines["ids"][at] == ids, at, 0)]
+    at = np.where(among(outlines["ids"], ids), outlines["ids"].searchsorted(ids), 0)
+    return outlines[at]

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from veery.api.ranker.v1 import ranker_pb2 as pb
 from veery.api.types.v1.ranking_pb2 import Score
+from veery_servers.ordered import among
 from veery_servers.ranking import Scores, Source, View
 from veery_servers.settings import Settings
 
@@ -43,10 +44,10 @@ def rank(view: View, request: pb.RankRequest, settings: Settings) -> pb.RankResp
 
 def _candidates(view: View, request: pb.RankRequest, settings: Settings) -> dict[str, Ids]:
     """By source. A tweet that several have found is credited to the first."""
-    excluded, wanted = np.array(request.excluded_ids[:], np.int64), settings.for_you_candidates
+    excluded, wanted = np.sort(np.array(request.excluded_ids[:], np.int64)), settings.for_you_candidates
 
     def without_excluded(ids: Ids) -> Ids:
-        return ids[~np.isin(ids, excluded)]
+        return ids[~among(excluded, ids)]
 
     found = {each.source: without_excluded(np.array(each.ids[:], np.int64)) for each in request.found}
     inside = {
@@ -62,8 +63,8 @@ def _candidates(view: View, request: pb.RankRequest, settings: Settings) -> dict
     own = {source: without_excluded(ids) for source, ids in retrieved.by_source.items()}
     share = wanted / max(wanted, sum(map(len, own.values())))
     own = {source: ids[: ceil(len(ids) * share)] for source, ids in own.items()}
-    chosen = own.pop(Source.IN_NETWORK, excluded[:0])
-    found |= {name: ids[np.isin(ids, chosen)] for name, ids in inside.items()}
+    chosen = np.sort(own.pop(Source.IN_NETWORK))
+    found |= {name: ids[among(chosen, ids)] for name, ids in inside.items()}
     return found | {source.value: ids for source, ids in own.items()}
 
 

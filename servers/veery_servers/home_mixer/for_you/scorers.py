@@ -1,7 +1,5 @@
 """What adjusts the Ranker's scores, and the order made of them. The constants are Twitter's."""
 
-from collections import deque
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,16 +35,13 @@ async def author_diversity(context: Context, pool: Pool) -> NDArray[np.float64]:
     return (1 - _DIVERSITY_FLOOR) * _DIVERSITY_DECAY ** np.minimum(better, 64) + _DIVERSITY_FLOOR
 
 
-def network_balance(pool: Pool) -> list[int]:
+def network_balance(pool: Pool) -> NDArray[np.intp]:
     """Indexes, best first, but with no long run of strangers while followed accounts have tweets left."""
     order = np.lexsort((-pool.ids, -pool.scores))
-    inside = deque(np.flatnonzero(pool.in_network[order]).tolist())
-    places: list[int] = []
-    run = 0
-    for place in np.flatnonzero(~pool.in_network[order]).tolist():
-        while inside and (inside[0] < place or run == _LONGEST_RUN):
-            places.append(inside.popleft())
-            run = 0
-        places.append(place)
-        run += 1
-    return order[[*places, *inside]].tolist()  # type: ignore[no-any-return]
+    followed = pool.in_network[order]
+    inside, outside = order[followed], order[~followed]
+    # Before each stranger's tweet come the better ones by followed accounts, and one more for each
+    # full run since any earlier stranger's.
+    places, better = np.arange(len(outside)), followed.cumsum()[~followed]
+    before = (np.maximum.accumulate(_LONGEST_RUN * better - places) + places) // _LONGEST_RUN
+    return np.insert(inside, np.minimum(before, len(inside)), outside)
