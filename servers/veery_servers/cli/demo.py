@@ -6,6 +6,7 @@ import random
 import shlex
 import shutil
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +25,7 @@ _FANS = 10_500
 _FIRST_ID = 7_733_000_000_000
 _IDS = range(_FIRST_ID, _FIRST_ID + len(_CAST) + _FANS)
 _STAR, _READER, _BAKER, _BIRDER, _CODER = _IDS[: len(_CAST)]
+_FAN_IDS = _IDS[len(_CAST) :]
 # Made last, so it also marks the network as complete.
 _NEWCOMER = "demo_newcomer"
 _PAGE_SIZE = 6
@@ -34,6 +36,36 @@ _SMALL_TALK = {
     _BIRDER: ("Two herons by the weir.", "The swifts are back. #birds", "Up at five for the dawn chorus."),
     _CODER: ("It was DNS.", "Deleted 400 lines today.", "The flaky test was right all along."),
 }
+# Each is a circle of fans, who post these and like what the others in the circle post.
+_CIRCLES = {
+    _BIRDER: (
+        "A kingfisher at the lock, gone in a second. #birds",
+        "First cuckoo of the year! #birds",
+        "The robins started at 4:10. #dawnchorus",
+        "Wren, blackbird, then everyone at once. #dawnchorus",
+        "Is it a thrush or a veery? #birds",
+    ),
+    _BAKER: (
+        "My starter has outlived two houseplants. #sourdough",
+        "Eighty percent hydration was a mistake. #sourdough",
+        "Cardamom improves everything. #baking",
+        "The crust sang as it cooled. #sourdough",
+    ),
+    _CODER: (
+        "Two hours of debugging saved me five minutes of reading. #python",
+        "The cache was innocent this time.",
+        "Named a variable well on the first try. #python",
+    ),
+    _STAR: (
+        "Counting the days. #BirdAlbum",
+        "Track three had better be the nightingale. #BirdAlbum",
+        "Ordered it on vinyl. #BirdAlbum",
+        "An hour of birdsong with a bass line? Yes. #BirdAlbum",
+        "Who else is taking Friday off? #BirdAlbum",
+        "Please let there be a tour. #BirdAlbum",
+    ),
+}
+_CIRCLE_SIZE = 20
 
 
 async def seed_demo(address: str, token: str, tls: veery.Tls | None) -> veery.Page:
@@ -52,6 +84,9 @@ def show_demo(page: veery.Page, home: Path) -> None:
     steps = [
         "veery post demo_star 'Hello, everyone'",
         "veery home demo_reader",
+        "veery for-you demo_reader",
+        "veery search demo_reader '#birds'",
+        "veery trends",
         f"veery follow {_NEWCOMER} demo_birder",
         f"veery home {_NEWCOMER}",
         *(f"veery explain {_NEWCOMER} {item.id}" for item in page.items[:1]),
@@ -88,17 +123,35 @@ async def _add_accounts(v: veery.AsyncClient) -> None:
 async def _add_tweets(v: veery.AsyncClient) -> None:
     rng = random.Random(0)
 
-    async def post(user: int, text: str, likes: int, reply_to: int = 0, quote: int = 0) -> int:
+    async def post(
+        user: int, text: str, likes: int, reply_to: int = 0, quote: int = 0, among: Sequence[int] = _FAN_IDS
+    ) -> int:
         tweet = await v.post(user, text, reply_to=reply_to, quote=quote, request_id=f"demo {text}")
-        await asyncio.gather(*(v.like(fan, tweet.id) for fan in rng.sample(_IDS[len(_CAST) :], likes)))
+        await asyncio.gather(*(v.like(fan, tweet.id) for fan in rng.sample(among, likes)))
         return tweet.id
 
+    for number, (leader, posts) in enumerate(_CIRCLES.items(), 1):
+        circle = _FAN_IDS[number * _CIRCLE_SIZE :][:_CIRCLE_SIZE]
+        first, second, *_ = [
+            await post(fan, text, rng.randrange(2, 12), among=circle)
+            for fan, text in zip(circle, posts, strict=False)
+        ]
+        await post(
+            circle[-1],
+            f"Same here, @demo_fan_{circle[0] - _FAN_IDS[0] + 1}.",
+            4,
+            reply_to=first,
+            among=circle,
+        )
+        await v.like(leader, first)
+        if leader == _BIRDER:
+            await v.like(_READER, second)
     for texts in zip(*_SMALL_TALK.values(), strict=True):
         for user, text in zip(_SMALL_TALK, texts, strict=True):
             await post(user, text, rng.randrange(4))
     heard = await post(_BIRDER, "Heard a veery at dusk: two notes at once, spiralling down. #birds", 12)
     await post(_CODER, "@demo_birder Two notes at once? So it's concurrent.", 3, reply_to=heard)
-    praise = await post(_IDS[len(_CAST)], "The best cinnamon buns in town are @demo_baker's.", 5)
+    praise = await post(_FAN_IDS[0], "The best cinnamon buns in town are @demo_baker's.", 5)
     await v.retweet(_BAKER, praise)
     news = await post(_STAR, "New album on Friday. Every track is a bird.", 120)
     await post(_BIRDER, "At last, music for me.", 7, quote=news)
