@@ -1,4 +1,4 @@
-"""Rate limits, traces, other origins and TLS."""
+"""Rate limits, traces, other origins, ports and TLS."""
 
 import asyncio
 import shutil
@@ -84,6 +84,11 @@ async def test_with_a_certificate_it_serves_only_tls_and_takes_up_a_renewed_one(
     for name, renewed in new.issue().items():
         shutil.copy(renewed, files[name])
     assert await health(new) == 200
+
+
+def test_only_the_default_grpc_port_has_a_fixed_http_port_beside_it():
+    given = ({}, {"port": 0}, {"port": 9000}, {"port": 0, "http_port": 80})
+    assert [Settings(**each).gateway_port() for each in given] == [7734, 0, 0, 80]
 
 
 async def test_the_page_is_served_under_a_strict_policy_with_no_token_in_it(deploy):

@@ -84,6 +84,8 @@ async def test_every_public_rpc_is_there_and_takes_a_token_and_no_other_is(share
     async with http_client(shared) as stranger:
         paths = body(await stranger.get("/openapi.json"))["paths"]
         assert {path for path in paths if "/rpc/" in path} == {f"/rpc/{name}" for name in PUBLIC_RPCS}
+        # A link to media is its own token.
+        del paths["/media/{name}"], paths["/media/{name}/thumbnail"]
         for path, (verb,) in paths.items():
             refused = await stranger.request(verb, path)
             assert_refused(refused, 401, "NO_TOKEN")

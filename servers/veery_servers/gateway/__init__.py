@@ -28,7 +28,7 @@ async def listen(node: Node, server: Server, gate: Gatekeeper) -> "Listener":
     for service in public_services():
         handlers.forward(service, node.peers.channel, node.tracer_of("gateway"))
     api = Api(server.bridge(handlers, timeout=_CALL_SECONDS), gate)
-    listener = Listener(node.settings, application(node.settings, api, lambda: server.ready))
+    listener = Listener(node.settings, application(node, api, lambda: server.ready))
     await listener.start()
     node.keep_running(listener.keep_date())
     return listener

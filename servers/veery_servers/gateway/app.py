@@ -15,13 +15,14 @@ from starlette.responses import PlainTextResponse, Response
 from veery_mesh import Error, InvalidArgument, NotFound
 from veery_servers.gateway import openapi, page, responses
 from veery_servers.gateway.api import Api
+from veery_servers.gateway.media import MediaRoutes
 from veery_servers.gateway.routes import Route, all_routes
-from veery_servers.settings import Settings
+from veery_servers.node import Node
 
 _EXPOSED = ("RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset", "Retry-After", "Trace-Id")
 
 
-def application(settings: Settings, api: Api, is_ready: Callable[[], bool]) -> Starlette:
+def application(node: Node, api: Api, is_ready: Callable[[], bool]) -> Starlette:
     async def health(_: Request) -> Response:
         return PlainTextResponse("ready\n") if is_ready() else PlainTextResponse("not ready\n", 503)
 
@@ -30,18 +31,16 @@ def application(settings: Settings, api: Api, is_ready: Callable[[], bool]) -> S
 
     routes = [
         *(_routed(each, api) for each in all_routes()),
+        *MediaRoutes(node, api).routes,
         *page.routes(),
         routing.Route("/health", health),
         routing.Route("/openapi.json", describe),
     ]
+    origins = node.settings.origins()
     # Tokens travel in a header and never in a cookie, so another site has nothing to borrow.
-    cors = Middleware(
-        CORSMiddleware, settings.origins(), ("GET", "POST"), allow_headers=["*"], expose_headers=_EXPOSED
-    )
+    cors = Middleware(CORSMiddleware, origins, ("GET", "POST"), allow_headers=["*"], expose_headers=_EXPOSED)
     handlers: dict[Any, Any] = {Error: _refuse, HTTPException: _refuse_route, ClientDisconnect: _give_up}
-    app = Starlette(
-        routes=routes, middleware=[cors] if settings.origins() else [], exception_handlers=handlers
-    )
+    app = Starlette(routes=routes, middleware=[cors] if origins else [], exception_handlers=handlers)
     app.router.redirect_slashes = False
     return app
 

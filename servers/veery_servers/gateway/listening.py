@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import ssl
+import sys
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +19,7 @@ _MOST_HEAD_BYTES = 64 * 1024
 _HEAD_SECONDS = 30
 # Longer than load balancers keep an idle connection, or they would send on one that is closing.
 _KEEP_ALIVE_SECONDS = 75
+_UNREAD_SECONDS = 120
 _GRACE_SECONDS = 5
 
 
@@ -50,6 +52,9 @@ class Listener:
         )
         # Or a body would wait 40 ms behind its headers, on a loop that does not set this itself.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if sys.platform == "linux":
+            # A client that stops reading would otherwise keep its connection, and what waits to go out on it.
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_SECONDS * 1000)
         self.port: int = self._socket.getsockname()[1]
 
     async def start(self) -> None:

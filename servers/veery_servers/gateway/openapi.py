@@ -10,6 +10,8 @@ import orjson
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from veery.api.media.v1.media_pb2 import StartUploadRequest
+from veery.api.types.v1.media_pb2 import Media
 from veery.api.types.v1.types_pb2 import Failure
 from veery_mesh import Method
 from veery_servers.auth import policy
@@ -28,6 +30,7 @@ _SCALARS: dict[int, Json] = {
     FieldDescriptor.CPPTYPE_DOUBLE: {"type": "number"},
     **{kind: {"type": "string", "format": "int64", "pattern": "^-?[0-9]{1,19}$"} for kind in LONG_INTEGERS},
 }
+_IDEMPOTENCY_KEY = ("Idempotency-Key", "Stands for `request_id`.")
 _HEADERS = {
     "Trace-Id": "The id of the call's trace, if it was traced.",
     "RateLimit-Limit": "How many writes a user can make in a burst.",
@@ -41,6 +44,7 @@ _HEADERS = {
 def document() -> bytes:
     schemas = _Schemas()
     paths = {route.path: {route.verb.lower(): _operation(route, schemas)} for route in all_routes()}
+    paths |= _file_paths(schemas)
     return orjson.dumps(
         {
             "openapi": "3.1.0",
@@ -69,6 +73,9 @@ class _Schemas:
         if name not in self.named:
             self.named[name] = {"title": kind.name, **self.of_object(dict(kind.fields_by_name))}
         return {"$ref": f"#/components/schemas/{name}"}
+
+    def content(self, kind: Descriptor) -> Json:
+        return {"application/json": {"schema": self.of_message(kind)}}
 
     def of_object(self, fields: dict[str, FieldDescriptor]) -> Json:
         return {"type": "object", "properties": {name: self.of_field(each) for name, each in fields.items()}}
@@ -99,27 +106,64 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
             where = {"in": "path", "required": True} if in_path else {"in": "query"}
             parameters.append({"name": name, **where, "schema": schemas.of_field(fields.pop(name))})
     if "request_id" in route.fields:
-        parameters.append(_header("Idempotency-Key", "Stands for `request_id`."))
-    answer = {"application/json": {"schema": schemas.of_message(route.answer)}}
+        parameters.append(_header(*_IDEMPOTENCY_KEY))
+    answer = schemas.content(route.answer)
     if method.streaming:
         parameters.append(_header("Last-Event-ID", "Resumes after that event."))
         answer = {"text/event-stream": answer["application/json"]}
-    headers = {name: {"$ref": f"#/components/headers/{name}"} for name in _HEADERS}
-    failure = {"application/json": {"schema": schemas.of_message(Failure.DESCRIPTOR)}}
     operation: Json = {
         "operationId": method.name if is_derived else f"{method.name}Short",
         "tags": [method.service.rpartition(".")[2] if is_derived else "Short routes"],
         "description": _comment_on(method),
         "parameters": parameters,
-        "responses": {
-            str(route.status): {"description": route.answer.name, "headers": headers, "content": answer},
-            "default": {"description": "A failure", "headers": headers, "content": failure},
-        },
+        "responses": _responses(route.status, route.answer.name, answer, schemas),
     }
     if route.verb == "POST":
         body = schemas.of_object(fields) | {"additionalProperties": False}
         operation["requestBody"] = {"content": {"application/json": {"schema": body}}}
     return operation
+
+
+def _file_paths(schemas: _Schemas) -> Json:
+    """The routes whose bodies are files, which no descriptor tells of."""
+    file = {"*/*": {"schema": {"type": "string", "format": "binary"}}}
+    fields = StartUploadRequest.DESCRIPTOR.fields_by_name
+    query = [
+        {"name": name, "in": "query", "schema": schemas.of_field(fields[name])}
+        for name in ("user_id", "alt_text")
+    ]
+    upload = {
+        "operationId": "Upload",
+        "tags": ["Files"],
+        "description": "Uploads an image or a video, whose id a tweet can then have in `media_ids`.",
+        "parameters": [*query, _header(*_IDEMPOTENCY_KEY)],
+        "requestBody": {"required": True, "content": {"application/octet-stream": file["*/*"]}},
+        "responses": _responses(201, "Media", schemas.content(Media.DESCRIPTOR), schemas),
+    }
+    download = {
+        "tags": ["Files"],
+        "description": "Where a link in a `Media` leads. It takes no token, and honours `Range`.",
+        "security": [],
+        "parameters": [{"name": "name", "in": "path", "required": True, "schema": _STRING}],
+        "responses": _responses("2XX", "The file, or a range of it", file, schemas),
+    }
+    return {
+        "/media": {"post": upload},
+        "/media/{name}": {"get": download | {"operationId": "Download"}},
+        "/media/{name}/thumbnail": {"get": download | {"operationId": "DownloadThumbnail"}},
+    }
+
+
+def _responses(status: int | str, about: str, content: Json, schemas: _Schemas) -> Json:
+    headers = {name: {"$ref": f"#/components/headers/{name}"} for name in _HEADERS}
+    return {
+        str(status): {"description": about, "headers": headers, "content": content},
+        "default": {
+            "description": "A failure",
+            "headers": headers,
+            "content": schemas.content(Failure.DESCRIPTOR),
+        },
+    }
 
 
 def _header(name: str, about: str) -> Json:

@@ -28,7 +28,7 @@ _STATUSES = {
     StatusCode.UNAVAILABLE: 503,
 }
 # What HTTP has a status of its own for.
-_STATUSES_BY_REASON = {"WRONG_VERB": 405, "SLOW_BODY": 408, "REQUEST_TOO_LARGE": 413}
+_STATUSES_BY_REASON = {"WRONG_VERB": 405, "SLOW_BODY": 408, "REQUEST_TOO_LARGE": 413, "MEDIA_TOO_LARGE": 413}
 
 
 def answer(message: Message, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
