@@ -7,6 +7,7 @@ import pytest
 
 from tests.api.rpcs import PUBLIC_RPCS, RPCS, bearer, call, request_of
 from tests.api.test_bare_stubs import filled, outcome, usual_values
+from tests.media.samples import PIXEL
 
 Code = grpc.StatusCode
 # Stated here and not read from the protos' options, so that a wrong option fails a test.
@@ -47,6 +48,7 @@ def scene(v, sign_up):
         await v.follow(other, user)
         await v.post(other, "theirs")
         usual = usual_values(user, other, (await v.post(user, "hello")).id, await v.home(user))
+        usual |= {"media_id": (await v.upload_media(user, PIXEL)).id, "data": PIXEL}
         return token, {name: value for name, value in usual.items() if name != "handle"}
 
     return build

@@ -15,4 +15,5 @@ from veery_servers.tweetypie.upkeep import keep_house
 def start(node: Node) -> list[Servicer]:
     writer = Writer(node.db, node.follower, partial(TweetDraft.load, node.minter))
     keep_house(node, writer)
-    return [Tweetypie(node, writer), TweetypieInternal(node, writer), Activity(node.db)]
+    public = Tweetypie(node, writer)
+    return [public, public.attachments, TweetypieInternal(node, writer), Activity(node.db)]
