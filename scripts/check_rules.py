@@ -227,6 +227,16 @@ RULES = [
         [("timeline/home.py", "if not await self._follower.reach(position):", "if False:")],
     ),
     Rule(
+        "Kafka that is ahead of the log ends the epoch",
+        "test_kafka_that_is_ahead_of_the_log_ends_the_epoch",
+        [("events/follower.py", "await self._end_epoch_unless_reached(reached)", "pass")],
+    ),
+    Rule(
+        "a head is not acted on until its shards have committed",
+        "test_a_head_is_not_acted_on_until_its_writers_locks_are_gone[reader]",
+        [("events/log.py", 'CASE WHEN head > after THEN {_lock_on("head")} END', "0")],
+    ),
+    Rule(
         "a callee catches up to its caller's position",
         "test_a_server_catches_up_to_its_caller",
         [("events/follower.py", "if not await self.reach(Position.unpack(packed)):", "if False:")],
@@ -310,7 +320,7 @@ def run_tests(tree: Path, tests: set[str]) -> tuple[int, list[ElementTree.Elemen
     command = [sys.executable, "-m", "pytest", "-x", f"--junitxml={report}", "-k", " or ".join(tests)]
     path = os.pathsep.join(str(tree / source) for source in SOURCES)
     run = subprocess.run(
-        [*command, "tests/rules", "tests/faults"],
+        [*command, "tests/rules", "tests/faults", "tests/storage"],
         cwd=tree,
         env={**os.environ, "PYTHONPATH": path},
         capture_output=True,

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 _URL = re.compile(
-    r"kafkas?://(?:[^@/?#]+@)?(?P<brokers>[^@/?#]+)/(?P<name>[\w.-]{1,249})(?:\?[^#]*)?", re.ASCII
+    r"kafkas?://(?:[^@/?#\[\]]+@)?(?P<brokers>[^@/?#]+)/(?P<name>[\w.-]{1,249})(?:\?[^#]*)?", re.ASCII
 )
 _BROKER = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", re.ASCII)
 _MECHANISMS = ("SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN")
