@@ -5,15 +5,15 @@ Tweets are added between searches, on the same thread, so no search sees half of
 
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import count, repeat
+from itertools import count, pairwise, repeat
 
 import numpy as np
 
 from veery_servers.earlybird.documents import Document
-from veery_servers.earlybird.postings import POSTING_MASK, Postings
-from veery_servers.earlybird.segment import DEAD, Contents, Docs, Ids, Mask, Segment, key_of
+from veery_servers.earlybird.postings import POSTING_MASK
+from veery_servers.earlybird.segment import DEAD, Docs, Found, Ids, Lists, Mask, Segment, key_of
 from veery_servers.ordered import among
 from veery_servers.storage.snowflake import NEWEST
 
@@ -59,7 +59,7 @@ class ActiveSegment(Segment):
         self._expose(added.stop)
         return len(ends)
 
-    def frequency(self, term: str) -> tuple[int, Callable[[], Postings]] | None:
+    def find(self, term: str) -> Found | None:
         if not (postings := self._postings.get(term)):
             return None
         # A copy, since an array cannot grow while a view of it is held.
@@ -84,17 +84,14 @@ class ActiveSegment(Segment):
         found = (docs >= 0) & (self._marks[docs] != DEAD)
         return found, docs[found]
 
-    def contents(self) -> Contents:
-        lists = self._postings
-        return Contents(
-            self.ids,
-            self._authors[: len(self.ids)],
-            self.days,
-            self.starts,
-            np.fromiter(map(key_of, lists), np.int64, len(lists)),
-            np.fromiter(map(len, lists.values()), np.int64, len(lists)),
-            np.frombuffer(b"".join(lists.values()), np.uint32),
-        )
+    def lists(self, bounds: Ids) -> Iterator[Lists]:
+        keys = np.fromiter(map(key_of, self._postings), np.int64, len(self._postings))
+        every = list(self._postings.values())
+        for low, high in pairwise(bounds):
+            wanted = np.flatnonzero((keys >= low) & (keys < high))
+            some = list(map(every.__getitem__, wanted.tolist()))
+            counts = np.fromiter(map(len, some), np.int64, len(some))
+            yield Lists(keys[wanted], counts, np.frombuffer(b"".join(some), np.uint32))
 
     def _is_crowded(self, postings: int) -> bool:
         return postings > _FULL_POSTINGS or len(self._postings) > _FULL_TERMS
@@ -105,4 +102,4 @@ class ActiveSegment(Segment):
             self._ceilings[:size],
             self._starts[: size + 1],
         )
-        self.days, self.marks = self._days[:size], self._marks[:size]
+        self.ends, self.days, self.marks = self.starts[1:], self._days[:size], self._marks[:size]

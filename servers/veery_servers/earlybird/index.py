@@ -15,12 +15,11 @@ from veery_servers.searching.clauses import Clause
 
 
 class Index:
-    def __init__(self, segment_size: int, sealed: Sequence[SealedSegment] = ()) -> None:
+    def __init__(self, segment_size: int) -> None:
         self._segment_size = segment_size
         self._active: ActiveSegment | None = None
         #: By their newest tweets, newest first.
-        self.segments: list[Segment] = list(sealed)
-        self._order()
+        self.segments: list[Segment] = []
 
     def sealed(self) -> list[SealedSegment]:
         return [each for each in self.segments if isinstance(each, SealedSegment)]
@@ -46,8 +45,8 @@ class Index:
         for segment, found, docs in self.locate(ids):
             segment.mark(docs, likes[found] + 1)
 
-    def replace(self, old: Segment | None, new: Segment | None) -> None:
-        self.segments = [each for each in (*self.segments, new) if each and each is not old]
+    def replace(self, old: Sequence[Segment], new: Segment | None) -> None:
+        self.segments = [each for each in (*self.segments, new) if each and each not in old]
         self._order()
 
     def locate(self, ids: Ids) -> Iterator[tuple[Segment, Mask, Docs]]:
@@ -75,7 +74,9 @@ class Index:
             if has_begun and newest + 1 < before and monotonic() > give_up_at:
                 return [each for each in ids if each > newest], newest + 1
             has_begun = True
-            if more := matching.newest(found, segment, before, limit):
+            # Those above all of this segment keep their places.
+            room = limit - len(ids) if not ids or ids[-1] > newest else limit
+            if more := matching.newest(found, segment, before, room):
                 ids = sorted(ids + more, reverse=True)[:limit] if ids else more
         if above:
             ids = [each for each in ids if each > above]

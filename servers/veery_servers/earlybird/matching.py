@@ -6,13 +6,13 @@ candidate. Windows go back from the newest document, and widen until the page is
 """
 
 from collections.abc import Callable
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Protocol
 
 import numpy as np
 
 from veery_servers.earlybird.postings import Postings
-from veery_servers.earlybird.segment import DEAD, Docs, Mask, Segment
+from veery_servers.earlybird.segment import DEAD, Docs, Found, Mask, Segment
 from veery_servers.ordered import among
 from veery_servers.searching import clauses
 from veery_servers.searching.analysis import field
@@ -20,6 +20,7 @@ from veery_servers.searching.analysis import field
 # Sifting this many candidates costs little more than sifting one.
 _FIRST_WINDOW = 100
 _WIDENING = 8
+_NO_DOCS = np.empty(0, np.intp)
 _SIZE = attrgetter("size")
 
 
@@ -34,44 +35,58 @@ class Matcher(Protocol):
         """`docs` are ascending, and there is at least one."""
 
 
-class _Phrase:
-    __slots__ = ("_lead", "_lists", "_segment", "_unread", "size")
+class _Term:
+    __slots__ = ("_postings", "_segment", "size")
 
-    def __init__(self, segment: Segment, terms: list[tuple[int, int, Callable[[], Postings]]]) -> None:
-        """`terms` are each one's frequency, place in the phrase and reader, rarest first."""
+    def __init__(self, segment: Segment, found: Found) -> None:
         self._segment = segment
-        self._unread = terms
-        self._lists: list[Postings] = []
-        self.size, self._lead, _ = terms[0]
+        self.size, self._postings = found
 
-    def docs(self, start: int, stop: int) -> Docs:
-        starts, found = self._segment.starts, self._list(0)
+    def postings(self) -> Postings:
+        if callable(self._postings):
+            self._postings = self._postings()
+        return self._postings
+
+    def within(self, start: int, stop: int) -> Postings:
+        found, starts = self.postings(), self._segment.starts
         if start or stop < len(starts) - 1:
             first, last = found.searchsorted(starts[start : stop + 1 : stop - start]).tolist()
-            found = found[first:last]
-        return self._docs_with(found)
+            return found[first:last]
+        return found
+
+    def docs(self, start: int, stop: int) -> Docs:
+        return self._segment.ends.searchsorted(self.within(start, stop), "right")
 
     def keeps(self, docs: Docs) -> Mask:
-        starts, rarest = self._segment.starts, self._list(0)
-        first = rarest.searchsorted(starts.take(docs))
-        kept = rarest.searchsorted(starts[1:].take(docs)) > first
-        if len(self._unread) > 1 and kept.any():
-            return among(self.docs(int(docs[0]), int(docs[-1]) + 1), docs)
-        return kept
+        postings, ends = self.postings(), self._segment.ends.take(docs)
+        # With no posting before a document's end, this takes the last of all, which is after it.
+        last = postings.take(postings.searchsorted(ends) - 1)
+        return (last >= self._segment.starts.take(docs)) & (last < ends)
 
-    def _docs_with(self, found: Postings) -> Docs:
-        for at in range(1, len(self._unread)):
-            if not found.size:
-                break
+
+class _Phrase:
+    __slots__ = ("_segment", "_terms", "size")
+
+    def __init__(self, segment: Segment, terms: list[tuple[int, int, _Term]]) -> None:
+        """`terms` each come with their size and their place in the phrase."""
+        terms.sort()
+        self._segment = segment
+        self._terms = terms
+        self.size = terms[0][0]
+
+    def docs(self, start: int, stop: int) -> Docs:
+        (_, lead, rarest), *others = self._terms
+        found = rarest.within(start, stop)
+        for _, place, term in others:
             # Before the segment's start it wraps around, to a posting that no list has.
-            distance = np.uint32((self._unread[at][1] - self._lead) % 2**32)
-            found = found[among(self._list(at), found + distance)]
-        return self._segment.starts[1:].searchsorted(found, "right")
+            if not (found := found[among(term.postings(), found + (place - lead) % 2**32)]).size:
+                return _NO_DOCS
+        return self._segment.ends.searchsorted(found, "right")
 
-    def _list(self, at: int) -> Postings:
-        if at == len(self._lists):
-            self._lists.append(self._unread[at][2]())
-        return self._lists[at]
+    def keeps(self, docs: Docs) -> Mask:
+        if not (kept := self._terms[0][2].keeps(docs)).any():
+            return kept
+        return among(self.docs(int(docs[0]), int(docs[-1]) + 1), docs)
 
 
 class _Test:
@@ -181,19 +196,18 @@ def _highest(ids: Docs, limit: int) -> Docs:
     ids.sort()
     is_last = np.ones(len(ids), np.bool_)
     np.not_equal(ids[:-1], ids[1:], out=is_last[:-1])
-    distinct: Docs = ids[is_last]
-    return distinct[-limit:]
+    return ids[is_last][-limit:]  # type: ignore[no-any-return]
 
 
 def _phrase(terms: list[str], segment: Segment) -> Matcher | None:
-    found = []
+    if len(terms) == 1:
+        return (found := segment.find(terms[0])) and _Term(segment, found)
+    placed = []
     for place, term in enumerate(terms):
-        if not (frequency := segment.frequency(term)):
+        if not (found := segment.find(term)):
             return None
-        found.append((frequency[0], place, frequency[1]))
-    if len(found) > 1:
-        found.sort(key=itemgetter(0))
-    return _Phrase(segment, found)
+        placed.append((found[0], place, _Term(segment, found)))
+    return _Phrase(segment, placed)
 
 
 def _any(choices: list[Matcher | None]) -> Matcher | None:

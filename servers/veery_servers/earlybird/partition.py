@@ -3,7 +3,6 @@
 import asyncio
 import fcntl
 import logging
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -14,9 +13,9 @@ from time import monotonic
 import numpy as np
 
 from veery_mesh import Error, Unavailable
+from veery_servers.earlybird.compaction import next_compaction
 from veery_servers.earlybird.indexer import Indexer
 from veery_servers.earlybird.postings import Unpacked
-from veery_servers.earlybird.segment import DEAD
 from veery_servers.earlybird.shard import Shard, Workshop
 from veery_servers.earlybird.stats import REBUILDING
 from veery_servers.earlybird.tiers import realtime_floor
@@ -29,8 +28,6 @@ _log = logging.getLogger(__name__)
 # Searches do not wait for it: they catch up by themselves.
 _INDEX_SECONDS = 1.0
 _UPKEEP_SECONDS = 60.0
-# A sealed segment that has dead tweets is rewritten without them, but at most this often.
-_REWRITE_SECONDS = 3_600.0
 # So long after a gap appears, searches wait for it to be filled instead of being `degraded`.
 _GAP_PATIENCE_SECONDS = 5.0
 
@@ -99,17 +96,18 @@ class Partition:
                         await self._woken.wait()
 
     async def keep_up(self) -> None:
-        """Checks one segment's files, rewrites one that has dead tweets, and saves."""
+        """Checks one segment's files, compacts some, and saves."""
         assert self._live
         live = self._live
         shard, floor = live.shard, realtime_floor()
         shard.hashtags.add((), now_ms())
         if sealed := shard.sealed():
             await shard.check(*sealed[next(self._checks) % len(sealed)])
-        for index, segment in sorted(shard.sealed(), key=lambda pair: pair[1].written_at):
-            if segment.written_at < time.time() - _REWRITE_SECONDS and (segment.marks == DEAD).any():
-                await shard.compact(index, segment)
-                break
+        for index in shard.tiers.both():
+            # Damage must not be copied into a file whose checksum is good.
+            for segment in (chosen := next_compaction(index.sealed())):
+                await shard.check(index, segment)
+            await shard.compact(index, chosen)
         for _, segment in shard.sealed():
             if segment.newest < floor:
                 segment.release_memory()

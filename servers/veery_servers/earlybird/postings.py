@@ -69,8 +69,8 @@ class Unpacked:
         return found
 
     def add(self, key: Hashable, postings: Postings) -> Postings:
-        self._lists[key] = postings
-        self._room -= _weight(postings)
+        if self._lists.setdefault(key, postings) is postings:
+            self._room -= _weight(postings)
         while self._room < 0:
             self._room += _weight(self._lists.popitem(last=False)[1])
         return postings

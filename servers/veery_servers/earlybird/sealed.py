@@ -2,16 +2,16 @@
 
 import mmap
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from veery_servers.earlybird import files, postings
 from veery_servers.earlybird.postings import POSTING_MASK, SHORT, UNIT, Postings, Unpacked
 from veery_servers.earlybird.sealing import ENTRY_KEY_BITS, START_BITS, columns_in
-from veery_servers.earlybird.segment import DEAD, Contents, Docs, Ids, Mask, Segment, remembered_key_of
+from veery_servers.earlybird.segment import DEAD, Docs, Found, Ids, Lists, Marks, Mask, Segment, key_of
 from veery_servers.ordered import among
 
 _ENTRY_KEY_MASK = 2**ENTRY_KEY_BITS - 1
@@ -19,7 +19,7 @@ _START_MASK = 2**START_BITS - 1
 
 
 class SealedSegment(Segment):
-    def __init__(self, path: Path, marks: Path | NDArray[np.uint32], unpacked: Unpacked) -> None:
+    def __init__(self, path: Path, marks: Path | Marks, unpacked: Unpacked) -> None:
         self.path = path
         self.written_at = path.stat().st_mtime
         self._name = path.name
@@ -27,7 +27,7 @@ class SealedSegment(Segment):
         self._file = _mapped(path, mmap.ACCESS_READ)
         self._columns = columns = columns_in(self._file)
         self.ids = self.ceilings = columns.ids
-        self.starts, self.days = columns.starts, columns.days
+        self.starts, self.ends, self.days = columns.starts, columns.starts[1:], columns.days
         self.oldest, self.newest = int(self.ids[0]), int(self.ids[-1])
         self.first_day, self.last_day = int(self.days.min()), int(self.days.max())
         # Reading one number from these costs a third of what it does from an array.
@@ -38,12 +38,14 @@ class SealedSegment(Segment):
         if isinstance(marks, Path):
             self.map_marks(marks)
         else:
-            self.marks = marks
+            self.marks = marks.astype(_wide_enough(marks))
 
     def map_marks(self, path: Path) -> None:
-        self.marks, self.marks_path = np.frombuffer(_mapped(path, mmap.ACCESS_COPY), "<u4"), path
+        file = _mapped(path, mmap.ACCESS_COPY)
+        self.marks, self.marks_path = np.frombuffer(file, f"<u{len(file) // len(self.ids)}"), path
 
     def mark(self, docs: Docs, marks: Ids | int) -> None:
+        self.marks = self.marks.astype(np.promote_types(self.marks.dtype, _wide_enough(marks)), copy=False)
         super().mark(docs, marks)
         self.marks_path = None
 
@@ -56,17 +58,19 @@ class SealedSegment(Segment):
     def release_memory(self) -> None:
         self._file.madvise(mmap.MADV_DONTNEED)
 
-    def frequency(self, term: str) -> tuple[int, Callable[[], Postings]] | None:
-        key, entries = remembered_key_of(term), self._entries
+    def find(self, term: str) -> Found | None:
+        key, entries, buckets = key_of(term), self._entries, self._buckets
         bucket, wanted = key >> ENTRY_KEY_BITS, key & _ENTRY_KEY_MASK
-        end = self._buckets[bucket + 1]
-        at = bisect_left(entries, wanted << START_BITS, self._buckets[bucket], end)
+        end = buckets[bucket + 1]
+        at = bisect_left(entries, wanted << START_BITS, buckets[bucket], end)
         if at == end or (entry := entries[at]) >> START_BITS != wanted:
             return None
         start, stop = entry & _START_MASK, entries[at + 1] & _START_MASK
         if stop - start <= SHORT:
             return stop - start, lambda: self._units[start:stop] & POSTING_MASK
-        return 2 * (stop - start), lambda: self._long_list(start, stop)
+        if (unpacked := self._unpacked.get(name := (self._name, start))) is not None:
+            return len(unpacked), unpacked
+        return 2 * (stop - start), lambda: self._unpacked.add(name, self._unpack(start, stop))
 
     def by_authors(self, authors: Ids) -> tuple[int, Callable[[Docs], Mask]] | None:
         known, codes = self._columns.authors, self._columns.author_codes
@@ -90,27 +94,22 @@ class SealedSegment(Segment):
         found = (self.ids[docs] == ids) & (self.marks[docs] != DEAD)
         return found, docs[found]
 
-    def contents(self) -> Contents:
-        columns = self._columns
-        bounds = columns.entries & _START_MASK
-        buckets = np.arange(len(columns.buckets) - 1).repeat(np.diff(columns.buckets))
-        keys = buckets << ENTRY_KEY_BITS | columns.entries[:-1] >> START_BITS
-        units = np.diff(bounds)
-        is_long = units > SHORT
-        long = list(map(self._unpack, bounds[:-1][is_long].tolist(), bounds[1:][is_long].tolist()))
-        return Contents(
-            self.ids,
-            columns.authors[columns.author_codes],
-            self.days,
-            self.starts,
-            np.append(keys[~is_long], keys[is_long]),
-            np.append(units[~is_long], np.array(list(map(len, long)), np.int64)),
-            np.concatenate([self._units[~is_long.repeat(units)] & POSTING_MASK, *long]),
-        )
-
-    def _long_list(self, start: int, stop: int) -> Postings:
-        found = self._unpacked.get(key := (self._name, start))
-        return self._unpacked.add(key, self._unpack(start, stop)) if found is None else found
+    def lists(self, bounds: Ids) -> Iterator[Lists]:
+        buckets, entries = self._columns.buckets, self._columns.entries
+        for low, high in pairwise(bounds >> ENTRY_KEY_BITS):
+            some = entries[buckets[low] : buckets[high] + 1]
+            keys = np.arange(low, high).repeat(np.diff(buckets[low : high + 1])) << ENTRY_KEY_BITS
+            keys |= some[:-1] >> START_BITS
+            starts = some & _START_MASK
+            units = np.diff(starts)
+            is_long = units > SHORT
+            long = list(map(self._unpack, starts[:-1][is_long].tolist(), starts[1:][is_long].tolist()))
+            short = self._units[starts[0] : starts[-1]][~is_long.repeat(units)] & POSTING_MASK
+            yield Lists(
+                np.append(keys[~is_long], keys[is_long]),
+                np.append(units[~is_long], np.array(list(map(len, long)), np.int64)),
+                np.concatenate([short, *long]),
+            )
 
     def _unpack(self, start: int, stop: int) -> Postings:
         return postings.unpack(self._columns.lists[UNIT * start : UNIT * stop])
@@ -119,3 +118,7 @@ class SealedSegment(Segment):
 def _mapped(path: Path, access: int) -> mmap.mmap:
     with path.open("rb") as file:
         return mmap.mmap(file.fileno(), 0, access=access)
+
+
+def _wide_enough(marks: Marks | Ids | int) -> str:
+    return "<u2" if np.max(marks) < 2**16 else "<u4"

@@ -1,40 +1,34 @@
 """What searching needs of a segment, active or sealed. Its tweets, or documents, are numbered from 0."""
 
-import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from veery_servers.earlybird.postings import Postings
 
 Ids = NDArray[np.int64]
 Docs = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Marks = NDArray[np.unsignedinteger]
 #: The mark of a document that was deleted or replaced. Any other's is one more than its likes.
 DEAD = 0
-KEY_BITS = 55
+KEY_BITS = 53
 
 
 def key_of(term: str) -> int:
     """A saved segment has only these hashes of its terms."""
-    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=7).digest()) >> 56 - KEY_BITS
+    return xxh3_64_intdigest(term.encode()) >> 64 - KEY_BITS
 
 
-#: For queries, which look the same terms up in one segment after another.
-remembered_key_of = lru_cache(maxsize=4_096)(key_of)
+#: About how many postings a term has, and they, or how to get them if that takes work.
+Found = tuple[int, Postings | Callable[[], Postings]]
 
 
-class Contents(NamedTuple):
-    """All of a segment, to make a sealed one from."""
-
-    ids: Ids
-    authors: Ids
-    days: NDArray[np.uint16]
-    starts: Postings
+class Lists(NamedTuple):
     keys: Ids
     # The length of each key's list, and those lists end to end.
     counts: Ids
@@ -45,18 +39,18 @@ class Segment(ABC):
     ids: Ids
     #: The highest id up to each document.
     ceilings: Ids
-    #: The first posting of each document, and then the end of the last.
+    #: The first posting of each document, and then the end of the last; and those from the second on.
     starts: Postings
+    ends: Postings
     days: NDArray[np.uint16]
-    marks: NDArray[np.uint32]
+    marks: Marks
     oldest: int
     newest: int
     first_day: int
     last_day: int
 
     @abstractmethod
-    def frequency(self, term: str) -> tuple[int, Callable[[], Postings]] | None:
-        """About how many postings the term has, and how to get them."""
+    def find(self, term: str) -> Found | None: ...
 
     @abstractmethod
     def by_authors(self, authors: Ids) -> tuple[int, Callable[[Docs], Mask]] | None:
@@ -74,8 +68,8 @@ class Segment(ABC):
         """Which of these tweets are alive here, and their documents."""
 
     @abstractmethod
-    def contents(self) -> Contents:
-        """Another thread may call it, if the segment takes no more tweets."""
+    def lists(self, bounds: Ids) -> Iterator[Lists]:
+        """Those with keys from each bound up to the next. Any thread may ask, once it takes no tweets."""
 
     def mark(self, docs: Docs, marks: Ids | int) -> None:
         self.marks[docs] = marks

@@ -10,10 +10,10 @@ import json
 import logging
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from veery_servers.earlybird.index import Index
 from veery_servers.earlybird.postings import Unpacked
 from veery_servers.earlybird.sealed import SealedSegment
 from veery_servers.earlybird.sealing import seal
-from veery_servers.earlybird.segment import DEAD, Segment
+from veery_servers.earlybird.segment import DEAD, Docs, Marks, Segment
 from veery_servers.earlybird.tiers import Tiers
 from veery_servers.events.position import Position
 from veery_servers.searching.analysis import VERSION
@@ -80,7 +80,7 @@ class Shard:
             for name, marks, oldest, newest in segments:
                 paths = shard._folder / name, shard._folder / marks
                 if all(map(files.is_whole, paths)):
-                    index.replace(None, SealedSegment(*paths, workshop.unpacked))
+                    index.replace((), SealedSegment(*paths, workshop.unpacked))
                 else:
                     shard._note_loss(paths[0], oldest, newest)
         return shard
@@ -95,29 +95,29 @@ class Shard:
         """Tells whether it sealed any."""
         full = [(index, each) for index in self.tiers.both() for each in index.unsealed() if each.is_full()]
         for index, segment in full[leaving:]:
-            await self.compact(index, segment)
+            await self.compact(index, [segment])
         return len(full) > leaving
 
-    async def compact(self, index: Index, old: Segment) -> None:
-        """Puts a sealed segment of its live tweets in a segment's place. Searches and changes go on."""
+    async def compact(self, index: Index, old: Sequence[Segment]) -> None:
+        """Puts one sealed segment of their live tweets in their place. Searches and changes go on."""
         async with self._writing:
-            if old not in index.segments:
+            if not old or not set(old) <= set(index.segments):
                 return
-            if not (alive := np.flatnonzero(old.marks != DEAD)).size:
+            if not (alive := np.flatnonzero(_marks_of(old))).size:
                 index.replace(old, None)
                 return
 
-            def write() -> tuple[Path, Any]:
-                content, sources = seal(old.contents(), alive)
+            def write() -> tuple[Path, Docs]:
+                content, sources = seal(old, alive)
                 return self._write(".segment", content), sources
 
             path, sources = await self._workshop.do(write)
-            index.replace(old, SealedSegment(path, old.marks[sources], self._workshop.unpacked))
+            index.replace(old, SealedSegment(path, _marks_of(old)[sources], self._workshop.unpacked))
 
     async def check(self, index: Index, segment: SealedSegment) -> None:
         async with self._writing:
             if segment in index.segments and not await self._workshop.do(segment.is_whole):
-                index.replace(segment, None)
+                index.replace([segment], None)
                 self._note_loss(segment.path, segment.oldest, segment.newest)
 
     async def save(self) -> None:
@@ -172,3 +172,7 @@ class Shard:
     def _note_loss(self, path: Path, oldest: int, newest: int) -> None:
         _log.warning("%s is missing or damaged; reading its tweets from Postgres again", path)
         self.gaps.append((oldest - 1, newest + 1))
+
+
+def _marks_of(segments: Sequence[Segment]) -> Marks:
+    return np.concatenate([each.marks for each in segments])

@@ -29,7 +29,9 @@ class Fanout:
 
     async def drain(self, _: pb.DrainRequest) -> pb.DrainResponse:
         await asyncio.gather(
-            self._worker.drain(), _if_deployed(lambda: self._search.GetIndexStatus(GetIndexStatusRequest())), _if_deployed(lambda: self._ranker.CatchUp(CatchUpRequest()))
+            self._worker.drain(),
+            _if_deployed(lambda: self._search.GetIndexStatus(GetIndexStatusRequest())),
+            _if_deployed(lambda: self._ranker.CatchUp(CatchUpRequest())),
         )
         return pb.DrainResponse()
 

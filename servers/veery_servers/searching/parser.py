@@ -13,7 +13,7 @@ DEEPEST_QUERY = 16
 
 # Phones type curly quotes.
 _TOKEN = re.compile(
-    r"""[()] | -(?=[^\s)]) | (?:[A-Za-z_]+:)?["“”][^"“”]*["“”]? | [^\s()"“”]+""",
+    r"""[()-] | (?:[A-Za-z_]+:)?["“”][^"“”]*["“”]? | [^\s()"“”]+""",
     re.VERBOSE,
 )
 _QUOTES = '"“”'
@@ -36,7 +36,7 @@ class _Parser:
     def __init__(self, query: str, accounts: Accounts) -> None:
         self._accounts = accounts
         self._tokens = _TOKEN.finditer(query)
-        self._end = len(query)
+        self._query = query
         self._has_positive = False
         self._advance()
 
@@ -51,7 +51,7 @@ class _Parser:
 
     def _advance(self) -> None:
         found = next(self._tokens, None)
-        self._token, self._at = (found[0], found.start()) if found else ("", self._end)
+        self._token, self._at = (found[0], found.start()) if found else ("", len(self._query))
 
     def _any(self, depth: int, *, negated: bool) -> Clause:
         choices = [self._all(depth, negated)]
@@ -63,7 +63,8 @@ class _Parser:
     def _all(self, depth: int, negated: bool) -> Clause:
         start, clauses = self._at, []
         while self._token not in ("", ")", "OR"):
-            if self._token == "-":
+            # A dash between spaces is only punctuation.
+            if self._token == "-" and not self._query[self._at + 1 : self._at + 2].isspace():
                 clauses.append(self._negation(depth, negated))
             elif clause := self._one(depth, negated):
                 clauses.append(clause)
@@ -74,11 +75,7 @@ class _Parser:
     def _negation(self, depth: int, negated: bool) -> Clause:
         start = self._at
         self._advance()
-        if (
-            self._at > start + 1
-            or self._token in ("", "-", "OR")
-            or not (clause := self._one(depth, not negated))
-        ):
+        if self._token in ("", "-", "OR") or not (clause := self._one(depth, not negated)):
             raise _fault(start, "this - negates nothing")
         return Not(clause)
 

@@ -44,7 +44,7 @@ def fold(word: str) -> str:
         # Without the space, "Brand™" would become the different word "brandtm".
         word = _INVISIBLE.sub("", word).replace("™", " ™ ")
         word = normalize("NFKC", word).casefold().replace("’", "'")
-        word = normalize("NFKC", _SECOND_DOT.sub("i", word))
+        word = normalize("NFKC", _SECOND_DOT.sub("i", word) if "i\u0307" in word else word)
     return " ".join(word.replace(_FENCE, " ").split())
 
 
