@@ -40,8 +40,8 @@ async def next_of(stream):
         return await anext(stream)
 
 
-async def until(condition):
-    async with asyncio.timeout(PATIENCE):
+async def until(condition, patience=PATIENCE):
+    async with asyncio.timeout(patience):
         while not await condition():  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 

@@ -1,0 +1,67 @@
+import random
+
+import numpy as np
+import pytest
+
+from veery_servers.earlybird import compaction, files, postings, sealing
+from veery_servers.earlybird.documents import Document
+from veery_servers.earlybird.index import Index
+from veery_servers.earlybird.sealed import SealedSegment
+from veery_servers.searching.clauses import MinLikes, Terms
+
+
+@pytest.mark.parametrize("count", [65, 72, 1_000, 50_000])
+@pytest.mark.parametrize("room", [1, 3, 200, 2**24])
+def test_a_packed_list_comes_back_whole(count, room):
+    values = np.array(sorted(random.Random(count).sample(range(min(count * room, 2**24)), count)), np.uint32)
+    packed = postings.pack(values)
+    assert postings.SHORT < len(packed) / postings.UNIT <= count
+    assert postings.unpack(np.frombuffer(packed, np.uint8)).tolist() == values.tolist()
+
+
+def compacted(index, folder, segments):
+    marks = np.concatenate([each.marks for each in segments])
+    content, sources = sealing.seal(segments, np.flatnonzero(marks))
+    new = SealedSegment(files.write(folder, ".segment", content), marks[sources], postings.Unpacked(0))
+    index.replace(segments, new)
+    return new
+
+
+def found(index, *terms):
+    return index.search(Terms(list(terms)), 2**62, 10_000)[0]
+
+
+def test_merging_keeps_what_is_alive_and_drops_the_terms_of_the_rest(tmp_path, monkeypatch):
+    monkeypatch.setattr(sealing, "_POSTINGS_AT_ONCE", 300)
+    dice, index = random.Random(1), Index(200)
+    tweets = {id_: [*dice.choices("abc", k=3), f"only{id_}"] for id_ in dice.sample(range(1, 5_000), 800)}
+    index.add([Document(id_, 1, 0, 0, terms) for id_, terms in tweets.items()])
+    for segment in index.unsealed():
+        compacted(index, tmp_path, [segment])
+    index.remove(np.array(dead := list(tweets)[::7]))
+    merged = compacted(index, tmp_path, compaction.next_compaction(index.sealed()))
+    assert index.segments == [merged]
+    alive = sorted(tweets.keys() - dead, reverse=True)
+    assert found(index, "a", "b") == [id_ for id_ in alive if "ab" in "".join(tweets[id_][:3])]
+    assert [id_ for id_ in tweets if merged.find(f"only{id_}")] == [id_ for id_ in tweets if id_ not in dead]
+
+    assert not compaction.next_compaction([merged])
+    merged.written_at -= 3_601
+    assert not compaction.next_compaction([merged])
+    index.remove(np.array(alive[:1]))
+    assert compaction.next_compaction([merged]) == [merged]
+
+
+def test_likes_past_two_bytes_are_kept(tmp_path):
+    index = Index(2)
+    index.add([Document(1, 1, 0, 65_534, ["a"]), Document(2, 1, 0, 0, ["a"])])
+    segment = compacted(index, tmp_path, index.unsealed())
+    index.set_likes(np.array([2]), np.array([65_535]))
+    segment.map_marks(files.write(tmp_path, ".marks", segment.marks.tobytes()))
+    assert [index.search(MinLikes(count), 9, 9)[0] for count in (65_534, 65_535, 2**62)] == [[2, 1], [2], []]
+
+
+def test_no_phrase_runs_from_one_tweet_into_the_next():
+    index = Index(10)
+    index.add([Document(1, 1, 0, 0, ["b", "a"]), Document(2, 1, 0, 0, ["b", "b"])])
+    assert (found(index, "a", "b"), found(index, "b", "b"), found(index, "b", "a")) == ([], [2], [1])

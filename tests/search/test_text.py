@@ -1,0 +1,35 @@
+import pytest
+
+from tests.search.scanning import searched
+
+CASES = {
+    "熱力学の本": (["熱力学", "力学の", "本"], ["熱学", "力熱"]),
+    "熱い力で学ぶ": (["熱い", "力"], ["熱力学"]),
+    "熱、力学": (["力学", '"熱、力"'], ["熱力"]),
+    "한글은 쉽다": (["한글", '"한글은 쉽다"', "\u1112\u1161\u11ab글"], ["은쉽", "하"]),
+    "ไม้ดี": (["ไม้", "ดี"], ["ไม่", "ไมดี"]),
+    "कल आना": (["कल"], ["काल", "आन"]),
+    "مَرْحَبًا بكم": (["مرحبا", "مـرحبا"], ["مرح"]),
+    "#Synth": (["#synth", "#ｓｙｎｔｈ", "＃SYNTH", "synth"], ["#syn", "$synth", "@synth"]),
+    "#ｓｙｎｔｈ": (["#Synth"], []),
+    "synth": (["ＳＹＮＴＨ"], ["#synth"]),
+    "#Cafe\u0301 crème": (["#café", "cafe", "creme", "CRE\u0300ME"], ["#cafe"]),
+    "Straße Łódź İzmir": (["strasse", "lodz", "izmir"], []),
+    "мой дом": (["МОЙ"], ["мои"]),
+    "don’t stop": (["don't", '"don\'t stop"', "“don’t stop”"], ['"stop don\'t"']),
+    "ok👍🏽❤️ 🇩🇪🇸🇪": (["👍", "👍🏽", "❤", "ok", "🇸🇪"], ["👍🏿", "🇪🇸"]),
+    "新しいiPhone15を": (["iphone15", "いiPhone15"], ["iphone"]),
+    "buy $VEE, @Some_One": (["$vee", "@some_one", "has:cashtags has:mentions"], ["@some", "has:links"]),
+    "a.com/b c.org/d": (["url:a.com", 'url:"c.org/d"', "has:links"], ["url:b/c", "url:com.a"]),
+    "at 12:30 is:reply": (["12:30", '"is:reply"'], ["is:reply"]),
+}
+
+
+@pytest.mark.parametrize("shared", ["together"], indirect=True)
+async def test_what_folds_and_what_stays(v, users):
+    (author,) = await users(1)
+    for text, (hits, misses) in CASES.items():
+        tweet = await v.post(author, text)
+        for query in hits + misses:
+            found = await searched(v, author, f"{query} conversation_id:{tweet.id}")
+            assert found == [tweet.id] * (query in hits), (text, query)
