@@ -56,11 +56,17 @@ def described(instance):
 def test_every_command_that_the_demo_suggests_works(instance):
     wait_until(lambda: "Veery is ready" in instance.log())
     steps = [shlex.split(line) for line in re.findall(r"^  veery (.*)", instance.log(), re.MULTILINE)]
-    posted, read, followed, newcomers, explained, status = [output(instance.home, *step) for step in steps]
+    printed = [output(instance.home, *step) for step in steps]
+    posted, read, ranked, found, trends, followed, newcomers, explained, status = printed
+    assert "[Liked by @demo_" in ranked
+    assert "Who to follow: @demo_fan" in ranked
+    assert "kingfisher" in found
+    assert "birdalbum" in trends.lower()
     assert re.match(rf"@demo_star .* id {int(posted)}\n  Hello, everyone\n", read)
     assert followed == "@demo_newcomer follows @demo_birder\n"
     assert newcomers.startswith("@demo_birder")
     assert " is in the feed" in explained
+    assert re.search(r" is in For You .*\n  like .* 0.5 .*× author_diversity", explained, re.DOTALL)
     assert status.startswith(f"Veery answers at {instance.address}")
 
 
