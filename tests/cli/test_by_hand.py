@@ -155,3 +155,13 @@ def test_a_damaged_description_matters_only_without_an_address(tmp_path, instanc
     assert "is damaged: run `veery up`" in refusal(tmp_path, "status")
     printed = output(tmp_path, "status", "--address", instance.address, f"--token={instance.token}")
     assert printed.startswith(f"Veery answers at {instance.address}.")
+
+
+def test_search_takes_a_negation_first_and_names_a_fault(instance, client):
+    author = client.create_user("searcher").id
+    kept, _ = client.post(author, "quince jam"), client.post(author, "quince jelly")
+    assert re.findall(r"id (\d+)", output(instance.home, "search", author, "-jelly", "quince")) == [
+        str(kept.id)
+    ]
+    assert "never closed, at position 8" in refusal(instance.home, "search", author, "quince (jam")
+    assert re.search(r"Partition 0 has [1-9]", output(instance.home, "reindex"))

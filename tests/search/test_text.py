@@ -1,5 +1,6 @@
 import pytest
 
+from tests.media.samples import PIXEL
 from tests.search.scanning import searched
 
 CASES = {
@@ -33,3 +34,12 @@ async def test_what_folds_and_what_stays(v, users):
         for query in hits + misses:
             found = await searched(v, author, f"{query} conversation_id:{tweet.id}")
             assert found == [tweet.id] * (query in hits), (text, query)
+
+
+@pytest.mark.parametrize("shared", ["together"], indirect=True)
+async def test_media_is_found_by_its_kind(v, users):
+    (author,) = await users(1)
+    await v.post(author, "plain")
+    tweet = await v.post(author, "", media_ids=[(await v.upload_media(author, PIXEL)).id])
+    found = [await searched(v, author, f"from:{author} has:{kind}") for kind in ("media", "images", "videos")]
+    assert found == [[tweet.id], [tweet.id], []]

@@ -68,6 +68,6 @@ def _add_extras(terms: list[str], text: str, extras: types.Tweet) -> list[str]:
             terms.append(analysis.tag(written))
             if kind == types.ENTITY_KIND_HASHTAG:
                 hashtags.append(terms[-1])
-    if extras.media_ids:
-        terms.append(field("has", "media"))
+    for media in extras.media:
+        terms += field("has", "media"), field("has", f"{media.content_type.partition('/')[0]}s")
     return hashtags
