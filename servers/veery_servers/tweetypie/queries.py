@@ -48,12 +48,12 @@ WITH few AS MATERIALIZED (
 ), wanted AS (
     SELECT tweet_id, author_id FROM few
     UNION ALL
-    SELECT e.* FROM few, LATERAL (
+    SELECT e.* FROM authors a, LATERAL (
         SELECT tweet_id, author_id FROM entries
-        WHERE author_id = few.author_id AND tweet_id < few.tweet_id AND tweet_id > (SELECT id FROM cutoff)
-        ORDER BY tweet_id DESC LIMIT $3 - $4
+        WHERE author_id = a.id AND tweet_id < $2 AND tweet_id > (SELECT id FROM cutoff)
+        ORDER BY tweet_id DESC LIMIT $3 - $4 OFFSET $4
     ) e
-    WHERE few.place = $4
+    WHERE a.id = ANY(ARRAY(SELECT author_id FROM few WHERE place = $4))
     ORDER BY tweet_id DESC LIMIT $3
 )
 SELECT array_agg(tweet_id), array_agg(author_id) FROM wanted"""

@@ -23,7 +23,7 @@ _COLUMNS = {
     "likes": "coalesce(c.likes, 0)",
     "counts_versions": "coalesce(c.version, 0)",
     "texts": f"CASE WHEN {_CONTENT} THEN t.text ELSE '' END",
-    "extras": "coalesce(e.fields, '')",
+    "extras": f"coalesce(CASE WHEN {_CONTENT} THEN e.fields END, '')",
 }
 
 
@@ -32,7 +32,7 @@ def _statement(condition: str) -> str:
 WITH found AS (
     SELECT {", ".join(f"{value} AS {name}" for name, value in _COLUMNS.items())}
     FROM tweets t LEFT JOIN tweet_counts c ON c.tweet_id = t.id
-        LEFT JOIN tweet_extras e ON {_CONTENT} AND e.tweet_id = t.id
+        LEFT JOIN tweet_extras e ON e.tweet_id = t.id
     WHERE t.id < $1 {condition} ORDER BY t.id DESC LIMIT $2
 ), weighed AS (SELECT *, sum(octet_length(texts) + octet_length(extras)) OVER (ORDER BY ids DESC) FROM found)
 SELECT max(sum) >= {_MOST_TEXT_BYTES}, {", ".join(f"array_agg({name})" for name in _COLUMNS)}
