@@ -62,9 +62,7 @@ async def main(folder, total=1_000_000):
             for kind, queries in corpus.queries(posts, 2_000, 2).items():
                 cold, warm = [await cost(instance, v, queries) for _ in range(2)]
                 alone = statistics.median([await latency(v, query) for query, _ in queries[:200]])
-                print(
-                    f"{kind:12}{cold:5.0f} us of CPU, {warm:4.0f} us with its tweets cached; {alone:.1f} ms alone"
-                )
+                print(f"{kind:12}{cold:5.0f} us of CPU, {warm:4.0f} us when cached; {alone:.1f} ms alone")
             print(f"{psutil.Process(instance.pid).memory_info().rss / 2**20:.0f} MB resident")
         instance.stop()
         began = time.monotonic()

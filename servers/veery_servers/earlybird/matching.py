@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 
 from veery_servers.earlybird.postings import Postings
-from veery_servers.earlybird.segment import DEAD, Docs, Found, Mask, Segment
+from veery_servers.earlybird.segment import Docs, Found, Mask, Segment
 from veery_servers.ordered import among
 from veery_servers.searching import clauses
 from veery_servers.searching.analysis import field
@@ -189,14 +189,14 @@ def newest(found: Matcher, segment: Segment, before: int, limit: int) -> list[in
 
 def every(found: Matcher, segment: Segment) -> Docs:
     docs = found.docs(0, len(segment.ids))
-    return docs[segment.marks[docs] != DEAD]
+    return docs.compress(segment.marks.take(docs))
 
 
 def _highest(ids: Docs, limit: int) -> Docs:
     ids.sort()
     is_last = np.ones(len(ids), np.bool_)
     np.not_equal(ids[:-1], ids[1:], out=is_last[:-1])
-    return ids[is_last][-limit:]  # type: ignore[no-any-return]
+    return ids[is_last][-limit:]
 
 
 def _phrase(terms: list[str], segment: Segment) -> Matcher | None:
