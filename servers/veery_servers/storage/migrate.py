@@ -9,6 +9,7 @@ from veery_servers.storage import citus
 from veery_servers.storage.database import POOLER_SETTINGS, SCHEMA, SESSION_SETTINGS, connection_settings
 
 _LOCK = 0x7665657279
+_COMPATIBLE = "SELECT true FROM compatible_schemas WHERE version = $1 AND oldest_known <= $2"
 _SET_FOR_ROLE = """
 SELECT format('ALTER ROLE SESSION_USER IN DATABASE %I SET %I = %L', current_database(), $1::text, $2::text)"""
 
@@ -75,11 +76,11 @@ async def _apply_scripts(connection: Any) -> tuple[int, int]:
         await connection.execute(f"CREATE SCHEMA {SCHEMA}")
     await connection.execute("CREATE TABLE IF NOT EXISTS migrations (version integer PRIMARY KEY)")
     applied = await connection.fetchval("SELECT coalesce(max(version), 0) FROM migrations")
-    if applied > len(scripts):
+    if applied > len(scripts) and not await connection.fetchval(_COMPATIBLE, applied, len(scripts)):
         raise UnusableDatabase(
             f"the database has schema {applied} and this Veery knows {len(scripts)}: upgrade Veery"
         )
     for version, script in enumerate(scripts[applied:], applied + 1):
         await connection.execute(script.read_text(encoding="utf-8"))
         await connection.execute("INSERT INTO migrations VALUES ($1)", version)
-    return applied, len(scripts)
+    return applied, max(applied, len(scripts))
