@@ -10,7 +10,7 @@ from tests.deployment import Deployment
 class Site(Deployment):
     def __init__(self, stores, **settings):
         limits = {"image_megabytes": 3, "video_megabytes": 5, "media_megapixels": 1}
-        super().__init__(stores.postgres.url, stores.valkey.url, **limits, **settings)
+        super().__init__(stores.postgres.url, stores.valkey.url, **limits | settings)
 
     async def user(self, **fields):
         return (await self.client.create_user(f"u{secrets.token_hex(7)}", **fields)).id

@@ -131,6 +131,11 @@ def animation(size, count):
     return encoded(frames[0], "GIF", save_all=True, append_images=frames[1:])
 
 
+def with_scans(count):
+    head, marker, last = encoded(halves(), "JPEG", progressive=True).rpartition(b"\xff\xda")
+    return head + (marker + last[:-2]) * count + last[-2:]
+
+
 REFUSED = {
     "empty": (lambda: b"", "BAD_MEDIA", "empty"),
     "markup": (lambda: b"<svg onload='alert(1)'/>", "BAD_MEDIA_TYPE", "not a JPEG"),
@@ -143,6 +148,7 @@ REFUSED = {
     "countless pixels": (lambda: claiming(10**6, 10**6), "MEDIA_TOO_LARGE", "1,000,000 pixels"),
     "many pixels in all": (lambda: animation((600, 600), 3), "MEDIA_TOO_LARGE", "1,000,000 pixels"),
     "many frames": (lambda: animation((1, 1), 1001), "MEDIA_TOO_LARGE", "1,000 frames"),
+    "many scans": (lambda: with_scans(100), "MEDIA_TOO_LARGE", "100 scans"),
     "large frames": (lambda: video(size=(1280, 800)), "MEDIA_TOO_LARGE", "1,000,000 pixels"),
 }
 

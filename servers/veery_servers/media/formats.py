@@ -60,8 +60,8 @@ def check_size(size: int, content_type: str, settings: Settings) -> None:
         raise InvalidArgument(f"the file is over the limit of {megabytes:,} MiB", "MEDIA_TOO_LARGE")
 
 
-def too_many_pixels(most: int) -> InvalidArgument:
-    return InvalidArgument(f"the file is over the limit of {most:,} pixels", "MEDIA_TOO_LARGE")
+def too_many(most: int, things: str) -> InvalidArgument:
+    return InvalidArgument(f"the file is over the limit of {most:,} {things}", "MEDIA_TOO_LARGE")
 
 
 def damaged(content_type: str) -> InvalidArgument:

@@ -1,5 +1,6 @@
 """Writes an image anew from its pixels. Whatever else the file carried is left behind, known or not."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,9 @@ from veery_servers.media import formats
 
 _THUMBNAIL_BOX = (640, 640)
 _MOST_FRAMES = 1_000
+# A scan takes a few bytes to write, and a pass over every pixel to decode. Encoders write about ten.
+_MOST_SCANS = 100
+_JPEG_SCAN = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e]")
 # Without these, the pixels would look different.
 _KEPT = ("icc_profile", "transparency")
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -22,6 +26,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_pixels: int) -> formats.Shape:
     kind = content_type.removeprefix("image/").upper()
+    if kind == "JPEG" and len(_JPEG_SCAN.findall(source.read_bytes())) > _MOST_SCANS:
+        raise formats.too_many(_MOST_SCANS, "scans")
     try:
         with Image.open(source, formats=[kind]) as image:
             frames, durations = _decode(image, kind, most_pixels)
@@ -29,7 +35,7 @@ def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_p
     except InvalidArgument:
         raise
     except Image.DecompressionBombError:
-        raise formats.too_many_pixels(most_pixels) from None
+        raise formats.too_many(most_pixels, "pixels") from None
     except Exception:  # Pillow's decoders raise many kinds
         raise formats.damaged(content_type) from None
     first, *rest = frames
@@ -58,15 +64,14 @@ def write_thumbnail(image: Image.Image, target: Path) -> None:
 
 def _decode(image: Image.Image, kind: str, most_pixels: int) -> tuple[list[Image.Image], list[float]]:
     # A JPEG's further frames are previews and depth maps.
-    count = 1 if kind == "JPEG" else getattr(image, "n_frames", 1)
-    if count > _MOST_FRAMES:
-        raise InvalidArgument(f"the file is over the limit of {_MOST_FRAMES:,} frames", "MEDIA_TOO_LARGE")
-    frames, durations = [], []
-    for _, frame in zip(range(count), ImageSequence.Iterator(image), strict=False):
-        # For each frame, since a GIF's can grow.
-        if frame.width * frame.height * count > most_pixels:
-            raise formats.too_many_pixels(most_pixels)
-        upright = ImageOps.exif_transpose(frame if count == 1 else frame.convert("RGBA"))
+    animated = kind != "JPEG" and getattr(image, "is_animated", False)
+    frames, durations, pixels = [], [], 0
+    for number, frame in enumerate(ImageSequence.Iterator(image) if animated else [image]):
+        if number == _MOST_FRAMES:
+            raise formats.too_many(_MOST_FRAMES, "frames")
+        if (pixels := pixels + frame.width * frame.height) > most_pixels:
+            raise formats.too_many(most_pixels, "pixels")
+        upright = ImageOps.exif_transpose(frame.convert("RGBA") if animated else frame)
         upright.info = {name: upright.info[name] for name in _KEPT if name in upright.info}
         frames.append(upright)
         durations.append(frame.info.get("duration", 0))

@@ -50,7 +50,7 @@ def _streams(video: InputContainer, kind: str, most_pixels: int) -> list[Stream]
                 f"the {stream.type} track's codec is not one of {', '.join(_CODECS[kind])}", "BAD_MEDIA_TYPE"
             )
     if picture.width * picture.height > most_pixels:
-        raise formats.too_many_pixels(most_pixels)
+        raise formats.too_many(most_pixels, "pixels")
     return streams
 
 
