@@ -23,11 +23,13 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
+	$(BIN)/buf breaking --against protos/baseline.binpb
 	$(BIN)/python scripts/generate.py --check
 	$(BIN)/python scripts/reference.py --check
 
 generate: install
 	$(BIN)/python scripts/generate.py
+	$(BIN)/python scripts/generate_clients.py
 	$(BIN)/python scripts/reference.py
 
 bench: install
