@@ -110,49 +110,42 @@ class LiveEngine:
             self._note()
 
     def _note_models(self) -> None:
-        self._models_changed = True
+        self._news.models = True
         self._note()
 
     def _lose_track(self) -> None:
-        self._lost, self._news = True, News()
+        self._news = News(everything=True)
         self._hurried.set()
         self._note_models()
 
     async def _round(self) -> None:
         self._round_began = self._round_began or monotonic()
+        self._floor = self._reader.floor()
         self._has_news.clear()
         self._hurried.clear()
         noted, news, self._news = self._noted, self._news, News()
-        lost, models_changed, self._lost, self._models_changed = (
-            self._lost,
-            self._models_changed,
-            False,
-            False,
-        )
-        self._floor, some = self._reader.floor(), News()
         try:
-            engine = await self._build() if lost or not self._engine else self._engine
-            loop = asyncio.get_running_loop()
-            if models_changed:
-                await loop.run_in_executor(self._thread, engine.use, await self._stored_models())
-            self._engine = engine
-            while not lost and (some := news.take()):
-                await loop.run_in_executor(self._thread, _apply, engine, await self._reader.changes(some))
+            await self._take_in(news)
         except Exception as error:
             # The stores log their own outages. Nothing here may end the process that others share.
-            _log.log(
-                logging.DEBUG if isinstance(error, Error) else logging.ERROR, "Ranker lags", exc_info=True
-            )
-            self._news.put_back(news)
-            self._news.put_back(some)
-            self._lost |= lost
-            self._models_changed |= models_changed
+            if not isinstance(error, Error):
+                _log.exception("the Ranker failed to follow the log, and will try again")
+            self._news.merge(news)
             self._has_news.set()
-            await asyncio.sleep(_INTERVAL_SECONDS / 4)
+            await asyncio.sleep(_INTERVAL_SECONDS)
         else:
             self._applied, self._round_began = noted, None
         self._round_ended.set()
         self._round_ended = asyncio.Event()
+
+    async def _take_in(self, news: News) -> None:
+        run = asyncio.get_running_loop().run_in_executor
+        engine = await self._build() if news.everything or not self._engine else self._engine
+        if news.models:
+            await run(self._thread, engine.use, await self._stored_models())
+        self._engine = engine
+        for part in () if news.everything else news.parts():
+            await run(self._thread, _apply, engine, await self._reader.changes(part))
 
     async def _build(self) -> Engine:
         settings, history = self._node.settings, await self._reader.history()

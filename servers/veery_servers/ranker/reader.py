@@ -1,8 +1,9 @@
 """Reads activity from the servers that own it: all that is recent, or what some events tell of."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,18 +33,25 @@ class News:
     #: User and tweet.
     likes: set[tuple[int, int]] = field(default_factory=set)
     signals: set[tuple[int, int]] = field(default_factory=set)
+    models: bool = False
+    #: Events were missed.
+    everything: bool = False
 
     def __len__(self) -> int:
         return len(self.entries) + len(self.likes) + len(self.signals)
 
-    def take(self) -> "News":
-        """Removes as much as is read at once."""
-        return News(_some(self.entries), _some(self.likes), _some(self.signals))
+    def parts(self) -> Iterator["News"]:
+        """Each has as many keys as are read at once."""
+        entries, likes, signals = iter(self.entries), iter(self.likes), iter(self.signals)
+        while part := News(_some(entries), _some(likes), _some(signals)):
+            yield part
 
-    def put_back(self, taken: "News") -> None:
-        self.entries |= taken.entries
-        self.likes |= taken.likes
-        self.signals |= taken.signals
+    def merge(self, other: "News") -> None:
+        self.entries |= other.entries
+        self.likes |= other.likes
+        self.signals |= other.signals
+        self.models |= other.models
+        self.everything |= other.everything
 
 
 class Changes(NamedTuple):
@@ -130,5 +138,5 @@ async def _listed(read_after: Callable[[Any, int], Awaitable[Table]], most: int)
     return await asyncio.to_thread(np.concatenate, pages)
 
 
-def _some(keys: set[Any]) -> set[Any]:
-    return {keys.pop() for _ in range(min(len(keys), ROWS_AT_ONCE))}
+def _some(keys: Iterator[Any]) -> set[Any]:
+    return set(islice(keys, ROWS_AT_ONCE))
