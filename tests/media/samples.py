@@ -36,7 +36,8 @@ def noise(size):
 
 def video(kind="mp4", codec="libx264", size=(64, 32), rotation=0, sound=None):
     """Lasts a second, and says where it was made."""
-    with av.open(file := io.BytesIO(), "w", kind, {"movflags": "use_metadata_tags"}) as output:
+    options = {} if kind == "webm" else {"movflags": "use_metadata_tags"}
+    with av.open(file := io.BytesIO(), "w", kind, options) as output:
         output.metadata["location"] = PLACE.decode()
         picture = output.add_stream(codec, 5, width=size[0], height=size[1])
         picture.metadata["handler_name"] = PLACE.decode()

@@ -147,6 +147,7 @@ REFUSED = {
     "many pixels": (lambda: claiming(1001, 1000), "MEDIA_TOO_LARGE", "1,000,000 pixels"),
     "countless pixels": (lambda: claiming(10**6, 10**6), "MEDIA_TOO_LARGE", "1,000,000 pixels"),
     "many pixels in all": (lambda: animation((600, 600), 3), "MEDIA_TOO_LARGE", "1,000,000 pixels"),
+    "large WebP": (lambda: encoded(halves((600, 600)), "WEBP"), "MEDIA_TOO_LARGE", "333,333 pixels"),
     "many frames": (lambda: animation((1, 1), 1001), "MEDIA_TOO_LARGE", "1,000 frames"),
     "many scans": (lambda: with_scans(100), "MEDIA_TOO_LARGE", "100 scans"),
     "large frames": (lambda: video(size=(1280, 800)), "MEDIA_TOO_LARGE", "1,000,000 pixels"),

@@ -26,6 +26,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_pixels: int) -> formats.Shape:
     kind = content_type.removeprefix("image/").upper()
+    if kind == "WEBP":
+        most_pixels //= 3  # its codec takes about three times the memory
     if kind == "JPEG" and len(_JPEG_SCAN.findall(source.read_bytes())) > _MOST_SCANS:
         raise formats.too_many(_MOST_SCANS, "scans")
     try:
