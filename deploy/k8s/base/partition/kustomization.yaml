@@ -1,0 +1,4 @@
+# One partition of the search index.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [statefulset.yaml, ../service]

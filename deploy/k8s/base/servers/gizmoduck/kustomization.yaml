@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../../stateless]
+nameSuffix: -gizmoduck
+labels:
+  - pairs: {app.kubernetes.io/component: gizmoduck}
+    includeSelectors: true
+patches:
+  - target: {kind: Deployment}
+    patch: |
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: gizmoduck}

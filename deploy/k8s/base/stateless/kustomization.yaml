@@ -1,0 +1,4 @@
+# A server that has no volume.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [deployment.yaml, ../service]
