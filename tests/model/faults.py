@@ -16,6 +16,9 @@ for at = 2, #ARGV, 3 do redis.call('RESTORE', unpack(ARGV, at, at + 2)) end"""
 _HOLD_RECEIPT = "INSERT INTO receipts VALUES ($1, $2, '', '', 0)"
 _IS_AWAITED = """
 SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND transactionid = pg_current_xact_id()::xid)"""
+_IS_AWAITED_ON_A_SHARD = """
+SELECT EXISTS (SELECT FROM citus_internal_global_blocked_processes()
+               WHERE blocking_global_pid = citus_backend_gpid())"""
 
 
 async def evict(redis, where):
@@ -54,12 +57,13 @@ async def held_before_commit(deployment, user, request_id, write):
     Holding the author's row would only delay the minting of its id. A write stores its receipt after
     it has the id and before it locks the log, so an uncommitted receipt with its key stops it there.
     """
+    is_awaited = _IS_AWAITED_ON_A_SHARD if deployment.node().db.sharded else _IS_AWAITED
     async with deployment.postgres() as connection:
         await connection.execute("BEGIN")
         await connection.execute(_HOLD_RECEIPT, user, request_id.encode())
         task = asyncio.ensure_future(write)
         try:
-            while not task.done() and not await connection.fetchval(_IS_AWAITED):  # noqa: ASYNC110
+            while not task.done() and not await connection.fetchval(is_awaited):  # noqa: ASYNC110
                 await asyncio.sleep(0.002)
             # Ids of one millisecond sort by worker, not by time.
             await asyncio.sleep(0.003)

@@ -139,7 +139,7 @@ async def explore(deploy, *, seed, steps_each, tally):
     """Runs two examples, each on an empty Veery, and counts what happened in `tally`.
 
     `deploy()` gives an async context manager for something like a `Deployment`. What is used of that
-    is `client`, `replica`, `restart`, `redis`, `postgres` and `sql`.
+    is `client`, `replica`, `restart`, `node`, `redis`, `postgres` and `sql`.
     """
     loop, failures = asyncio.get_running_loop(), []
     settings = hypothesis.settings(

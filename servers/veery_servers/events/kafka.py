@@ -89,10 +89,11 @@ async def through_outages(work: Callable[[Callable[[], None]], Awaitable[None]],
     while True:
         try:
             await work(working)
-        except (KafkaError, OSError) as error:
+        # The client also fails by assertion, as when the topic is replaced, and no server needs Kafka.
+        except Exception as error:
             OUTAGES.of("kafka").value += 1
             if not failing:
-                cause = str(error) or "it did not answer in time"
+                cause = str(error) or type(error).__name__
                 _log.warning("Kafka is unavailable, so %s: %s; check VEERY_KAFKA_URL", meanwhile, cause)
             failing = True
             await asyncio.sleep(_REST_SECONDS)

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Collection
 from typing import Any
 
-from veery_servers.storage.transaction import Transaction
+from veery_servers.storage.database import Queryable
 
 _TABLES = """
 SELECT c.relname, k.attname, k.atttypid::regtype::text,
@@ -72,11 +72,13 @@ async def distribute(connection: Any, *, begin: bool) -> bool:
     return True
 
 
-async def lock(transaction: Transaction, table: str, keys: Collection[Any]) -> None:
-    """Locks keys on the coordinator, whether or not they have rows, until every shard has committed."""
+async def lock(transaction: Queryable, table: str, keys: Collection[Any]) -> None:
+    """Locks keys on the coordinator, whether or not they have rows, until every shard has committed.
+    FOR UPDATE cannot span shards.
+    """
     if len(keys) > _MOST_KEY_LOCKS:
         await transaction.fetch(_LOCK_TABLE, _number(table))
-    elif keys:
+    else:
         # In order, which keeps transactions from deadlocking.
         await transaction.fetch(_LOCK_KEYS, _number(table), sorted(set(map(_number, keys))))
 

@@ -35,8 +35,12 @@ _QUERY_SETTINGS = {
     "enable_hashjoin": "off",
     "enable_mergejoin": "off",
 }
-# Citus can choose shards only once it has the parameters.
-_SHARDED_SETTINGS = {"plan_cache_mode": "force_custom_plan"}
+_SHARDED_SETTINGS = {
+    # Citus can choose shards only once it has the parameters.
+    "plan_cache_mode": "force_custom_plan",
+    # With it on, each of asyncpg's look-ups of a type on a new connection takes a hundred times as long.
+    "citus.override_table_visibility": "off",
+}
 
 OUTAGES = (
     OSError,
@@ -63,6 +67,8 @@ def connection_settings(sharded: bool) -> dict[str, str]:
 
 
 class Queryable(Protocol):
+    sharded: bool
+
     async def fetch(self, query: str, /, *args: Any) -> list[Any]: ...
 
 

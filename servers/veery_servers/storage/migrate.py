@@ -11,7 +11,7 @@ from veery_servers.storage.database import POOLER_SETTINGS, SCHEMA, SESSION_SETT
 _LOCK = 0x7665657279
 _COMPATIBLE = "SELECT true FROM compatible_schemas WHERE version = $1 AND oldest_known <= $2"
 _SET_FOR_ROLE = """
-SELECT format('ALTER ROLE SESSION_USER IN DATABASE %I SET %I = %L', current_database(), $1::text, $2::text)"""
+SELECT format('ALTER ROLE SESSION_USER IN DATABASE %I SET %s = %L', current_database(), $1::text, $2::text)"""
 
 
 class UnusableDatabase(Exception):

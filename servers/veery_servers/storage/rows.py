@@ -22,9 +22,7 @@ class Rows(Generic[Row]):
         self.get = self._rows.get
 
     async def load(self, keys: Collection[Any], *, lock: bool = False) -> list[Row]:
-        if lock and self._db.sharded:
-            await self._table.lock_keys(self._db, keys)
-        rows = await self._table.select(self._db, keys, lock=lock and not self._db.sharded)
+        rows = await self._table.select(self._db, keys, lock=lock)
         self._rows.update(zip(map(self._table.key_of, rows), rows, strict=True))
         return rows
 

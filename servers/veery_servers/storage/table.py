@@ -43,36 +43,55 @@ class Table(Generic[Row]):
         # Locking in key order keeps transactions from deadlocking.
         self._lock = f"{self._select} ORDER BY {key} FOR UPDATE"
         self._delete = f"DELETE FROM {name} WHERE {wanted}"
-        self._insert = f"INSERT INTO {name} ({every}) {unnest(names)}"
+        # Without it, Citus would ask every shard.
+        self._of_shards = (
+            "" if key_size == 1 else f" AND {keys[0]} = ANY($1::{_SQL_TYPES[columns[keys[0]]]}[])"
+        )
+        self._into, self._arrays = f"INSERT INTO {name} ({every}) ", unnest(names)
         assignments = ", ".join(f"{column} = excluded.{column}" for column in rest)
-        self._update = f"{self._insert} ON CONFLICT ({key}) DO UPDATE SET {assignments}"
+        self._or_update = f" ON CONFLICT ({key}) DO UPDATE SET {assignments}"
 
     async def select(self, db: Queryable, keys: Collection[Any], *, lock: bool = False) -> list[Row]:
         if not keys:
             return []
-        found = await db.fetch(self._lock if lock else self._select, *self._key_arrays(keys))
-        return [self.row(*record) for record in found]
-
-    async def lock_keys(self, db: Transaction, keys: Collection[Any]) -> None:
-        """For a sharded database, which cannot lock rows of several shards in one statement."""
-        await citus.lock(db, self._name, keys)
+        query = self._lock if lock else self._select
+        if db.sharded:
+            query = self._select + self._of_shards
+            if lock:
+                await citus.lock(db, self._name, keys)
+        return [self.row(*record) for record in await db.fetch(query, *self._key_arrays(keys))]
 
     async def insert(self, db: Transaction, rows: Sequence[Row]) -> None:
         if len(rows) >= _WORTH_A_COPY:
             await db.copy(self._name, self._names, map(self._values, rows))
         elif rows:
-            db.defer(self._insert, *self._row_arrays(rows))
+            self._write(db, rows)
 
     def update(self, db: Transaction, rows: Sequence[Row]) -> None:
         if rows:
-            db.defer(self._update, *self._row_arrays(rows))
+            self._write(db, rows, self._or_update)
 
     async def delete(self, db: Queryable, keys: Collection[Any]) -> None:
         if keys:
-            await db.fetch(self._delete, *self._key_arrays(keys))
+            await db.fetch(
+                self._delete + self._of_shards if db.sharded else self._delete, *self._key_arrays(keys)
+            )
+
+    def _write(self, db: Transaction, rows: Sequence[Row], ending: str = "") -> None:
+        """Arrays let one prepared statement serve every size of batch. Citus plans each anew anyway, and
+        routes a list of values at a quarter of the cost.
+        """
+        if db.sharded and len(rows) < _WORTH_A_COPY:
+            values = [column(row) for row in rows for column in self._columns]
+            db.defer(self._into + _values(len(rows), len(self._columns)) + ending, *values)
+        else:
+            arrays = [list(map(column, rows)) for column in self._columns]
+            db.defer(self._into + self._arrays + ending, *arrays)
 
     def _key_arrays(self, keys: Collection[Any]) -> list[Any]:
         return [list(keys)] if self._single_key else list(zip(*keys, strict=True))
 
-    def _row_arrays(self, rows: Sequence[Row]) -> list[Any]:
-        return [list(map(column, rows)) for column in self._columns]
+
+def _values(rows: int, width: int) -> str:
+    lists = (", ".join(f"${row * width + column + 1}" for column in range(width)) for row in range(rows))
+    return f"VALUES ({'), ('.join(lists)})"

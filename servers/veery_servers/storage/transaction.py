@@ -27,6 +27,11 @@ class Transaction:
     async def flush(self) -> None:
         if deferred := self._deferred:
             self._deferred = []
+            if self.sharded:
+                # Citus plans a statement of its own far more cheaply than a part of one.
+                for statement, args in deferred:
+                    await self._connection.fetch(statement, *args)
+                return
             statement = _as_one(tuple((statement, len(args)) for statement, args in deferred))
             await self._connection.fetch(statement, *(arg for _, args in deferred for arg in args))
 
