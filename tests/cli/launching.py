@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import httpx
 import psutil
 
 PATIENCE = 90
@@ -23,6 +24,12 @@ def working_in(folder):
     """The processes that run in this folder, as an instance's stores do in its home."""
     found = psutil.process_iter(["cwd"])
     return [process for process in found if (process.info["cwd"] or "").startswith(str(folder))]
+
+
+def post_over_http(address, token):
+    """Gives the status."""
+    options = {"headers": {"authorization": f"Bearer {token}"}, "timeout": PATIENCE, "trust_env": False}
+    return httpx.post(f"http://{address}/tweets", json={"text": "hello"}, **options).status_code
 
 
 class Command:

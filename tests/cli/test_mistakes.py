@@ -7,10 +7,11 @@ from veery_servers.cli.checks import check_settings
 from veery_servers.settings import Settings
 
 
-def test_a_busy_port_is_refused_before_any_store_starts(launch, listener):
+@pytest.mark.parametrize("flag", ["--port", "--http-port"])
+def test_a_busy_port_is_refused_before_any_store_starts(launch, listener, flag):
     port = listener.getsockname()[1]
-    up = launch("up", "--port", port)
-    assert f"127.0.0.1:{port}: address already in use; choose another with --port" in up.refusal()
+    up = launch("up", flag, port)
+    assert f"127.0.0.1:{port}: address already in use; choose another with {flag}" in up.refusal()
     assert not (up.home / "postgres").exists()
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import veery
 from tests.api.checking import feed, refused
-from tests.cli.launching import PATIENCE, wait_until, working_in
+from tests.cli.launching import PATIENCE, post_over_http, wait_until, working_in
 from tests.deployment import free_port
 from tests.security.certificates import Authority
 from veery.api.gizmoduck.v1.gizmoduck_pb2 import LoadUsersRequest
@@ -89,7 +89,8 @@ def test_the_next_start_recovers_from_a_kill(launch, whom):
     first = launch("up", "--split", port=port, stop_notice=3).ready()
     with veery.Client(first.instance["address"], token=first.instance["token"], timeout=PATIENCE) as v:
         user = v.create_user("ananya").id
-        tweet = v.post(user, "hello")
+        assert post_over_http(first.instance["http_address"], v.create_token(user)) == 201
+        (tweet,) = v.home(user).items
         earlier = descendants(first)
         first.process.kill()
         for process in earlier if whom == "everything" else ():

@@ -6,7 +6,7 @@ import time
 import pytest
 
 import veery
-from tests.cli.launching import PATIENCE, working_in
+from tests.cli.launching import PATIENCE, post_over_http, working_in
 
 
 def client_of(up):
@@ -28,7 +28,8 @@ def test_a_home_holds_one_instance_and_repeated_signals_stop_it_cleanly(launch):
     port = up.instance["address"].rpartition(":")[2]
     assert f"already running in {up.home} (pid {up.process.pid})" in launch("up", port=port).refusal()
     with client_of(up) as v:
-        assert v.create_user("ananya").handle == "ananya"
+        token = v.create_token(v.create_user("ananya").id)
+    assert post_over_http(up.instance["http_address"], token) == 201
 
     deadline = time.monotonic() + PATIENCE
     while up.process.poll() is None and time.monotonic() < deadline:

@@ -8,7 +8,7 @@ import pytest
 from tests.api.checking import PATIENCE
 from tests.deployment import Deployment
 from tests.gateway.calling import assert_refused, body
-from veery_servers.gateway import decoding, listening
+from veery_servers.gateway import connection, decoding
 
 BODIES = {
     b"{": "not JSON",
@@ -50,7 +50,7 @@ async def site(stores):
 
 
 @contextlib.asynccontextmanager
-async def connection(site):
+async def connected(site):
     reader, writer = await asyncio.open_connection(*site.http_address.split(":"))
     with contextlib.closing(writer):
         async with asyncio.timeout(PATIENCE):
@@ -75,7 +75,7 @@ async def test_a_malformed_request_is_told_why(site, visit):
     [("content-length: 9999999999", True, b"413"), ("transfer-encoding: chunked", False, b"401")],
 )
 async def test_it_answers_without_waiting_for_a_body_that_it_would_refuse(site, framing, known, status):
-    async with connection(site) as (reader, writer):
+    async with connected(site) as (reader, writer):
         token = site.settings.token if known else "wrong"
         writer.write(f"POST /tweets HTTP/1.1\r\nauthorization: Bearer {token}\r\n{framing}\r\n\r\n".encode())
         assert (await reader.readline()).split()[1] == status
@@ -91,20 +91,28 @@ async def test_a_body_of_unknown_length_is_cut_off_at_the_limit(site, visit):
     assert_refused(too_large, 413, "REQUEST_TOO_LARGE", "2,097,152")
 
 
+@pytest.mark.parametrize("options", ["Upgrade, HTTP2-Settings", "close, Upgrade"])
+async def test_a_request_that_offers_http2_keeps_its_body(site, visit, options):
+    http = await visit(site, (await site.client.create_user(f"java{len(options)}")).id)
+    offer = {"connection": options, "upgrade": "h2c", "http2-settings": "AAMAAABk"}
+    for text in ("first", "on the same connection"):
+        assert body(await http.post("/tweets", json={"text": text}, headers=offer), 201)["text"] == text
+
+
 async def test_headers_are_cut_off_at_the_limit(site):
-    async with connection(site) as (reader, writer):
+    async with connected(site) as (reader, writer):
         writer.write(b"GET /health HTTP/1.1\r\nlong: ".ljust(64 * 1024 + 1, b"x"))
         assert (await reader.read()).endswith(b"past the limit of 65,536 bytes")
 
 
 async def test_a_request_that_never_ends_loses_its_connection(site, monkeypatch):
     monkeypatch.setattr(decoding, "_BODY_SECONDS", 0.01)
-    async with connection(site) as (reader, writer):
+    async with connected(site) as (reader, writer):
         head = f"POST /tweets HTTP/1.1\r\nauthorization: Bearer {site.settings.token}\r\n"
         writer.write(f"{head}content-length: 9\r\n\r\n".encode())
         assert (await reader.readline()).split()[1] == b"408"
-        monkeypatch.setattr(listening, "_HEAD_SECONDS", 0.01)
+        monkeypatch.setattr(connection, "_HEAD_SECONDS", 0.01)
         writer.write(b"{")
         assert b"SLOW_BODY" in await reader.read()
-    async with connection(site) as (reader, writer):
+    async with connected(site) as (reader, writer):
         assert await reader.read() == b""

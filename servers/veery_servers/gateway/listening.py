@@ -11,12 +11,10 @@ from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from veery_servers.gateway.connection import Connection
 from veery_servers.settings import Settings
 
-_MOST_HEAD_BYTES = 64 * 1024
-_HEAD_SECONDS = 30
 # Longer than load balancers keep an idle connection, or they would send on one that is closing.
 _KEEP_ALIVE_SECONDS = 75
 _UNREAD_SECONDS = 120
@@ -29,7 +27,7 @@ class Listener:
     def __init__(self, settings: Settings, app: ASGIApp) -> None:
         config = uvicorn.Config(
             app,
-            http=_BoundedProtocol,
+            http=Connection,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -69,47 +67,6 @@ class Listener:
     async def stop(self, *, notice: float) -> None:
         await asyncio.sleep(notice)
         await self._server.shutdown([self._socket])
-
-
-class _BoundedProtocol(HttpToolsProtocol):
-    """By itself uvicorn would read headers of any length, and wait for them for ever."""
-
-    # Since the parser last had anything to hand over.
-    _held_bytes = 0
-    _patience: asyncio.TimerHandle | None = None
-
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
-        self._expect_request()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._stop_expecting()
-        super().connection_lost(exc)
-
-    def data_received(self, data: bytes) -> None:
-        self._held_bytes += len(data)
-        super().data_received(data)
-        if self._held_bytes > _MOST_HEAD_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"the URL and headers are past the limit of {_MOST_HEAD_BYTES:,} bytes")
-        elif not self.cycle or self.cycle.response_complete:
-            self._expect_request()
-
-    def on_headers_complete(self) -> None:
-        self._held_bytes = 0
-        self._stop_expecting()
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._held_bytes = 0
-        super().on_body(body)
-
-    def _expect_request(self) -> None:
-        self._patience = self._patience or self.loop.call_later(_HEAD_SECONDS, self.transport.abort)
-
-    def _stop_expecting(self) -> None:
-        if self._patience:
-            self._patience.cancel()
-            self._patience = None
 
 
 def _renewing_tls(settings: Settings) -> ssl.SSLContext:
