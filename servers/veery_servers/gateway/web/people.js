@@ -7,7 +7,7 @@ export const nameOf = (user) => user.display_name || user.handle;
 export const profileLink = (user) => `#/user/${user.id}`;
 
 export function count(number) {
-  return new Intl.NumberFormat("en", { notation: "compact" }).format(number);
+  return new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format(number);
 }
 
 export function avatar(user) {

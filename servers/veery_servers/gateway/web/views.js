@@ -1,11 +1,11 @@
 // Each view takes the rest of its address and a signal that aborts when it is left, and gives [title, ...content].
 
-import { get, watchHome } from "./api.js";
+import { get, randomHex, watchHome } from "./api.js";
 import { composer } from "./composer.js";
-import { attempt, fill, form, h } from "./dom.js";
+import { attempt, fill, form, h, oneAtATime } from "./dom.js";
 import { feed } from "./feed.js";
 import { avatar, count, followButton, followState, nameOf, names, personRow } from "./people.js";
-import { session } from "./session.js";
+import { replaceSession, session } from "./session.js";
 import { searchLink } from "./tweet.js";
 
 export const views = { following, "for-you": forYou, search, mentions, user, tweet };
@@ -16,11 +16,28 @@ async function following(_, signal) {
   return ["Following", composer(), home.element];
 }
 
+// Each new walk goes on to other tweets, so coming back from a thread asks for the same one again.
 async function forYou(_, signal) {
-  const { firstPage, element } = await feed("GetForYou", {}, "You have seen everything for now.", signal);
+  const newWalk = () => replaceSession({ ...session, walk: BigInt(`0x${randomHex(7)}`).toString() });
+  const element = h("div");
   const suggestion = ({ user, reason }) =>
     personRow(user, followButton(user), h("p.faint", {}, reason?.description));
-  return ["For You", people("Who to follow", firstPage.who_to_follow.slice(0, 3).map(suggestion)), element];
+  const show = async () => {
+    const walk = await feed(
+      "GetForYou",
+      { walk_id: session.walk },
+      "You have seen everything for now.",
+      signal,
+    );
+    const suggestions = people("Who to follow", walk.firstPage.who_to_follow.slice(0, 3).map(suggestion));
+    if (suggestions)
+      (walk.element.querySelectorAll("article")[3] ?? walk.element.lastChild).before(suggestions);
+    fill(element, walk.element);
+  };
+  if (!session.walk) newWalk();
+  await show();
+  const onclick = oneAtATime(() => (newWalk(), show()));
+  return ["For You", h("button.quiet.corner", { onclick }, "Refresh"), element];
 }
 
 async function search(query, signal) {
