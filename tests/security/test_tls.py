@@ -17,7 +17,7 @@ from veery_servers.cli.split import check_split
 from veery_servers.settings import Settings
 
 Code = grpc.StatusCode
-IMPORTS = {name for name in RPCS if name.startswith("Import")}
+IMPORTS = {name for name in RPCS if name.startswith("Import")} | {"FindUnknownUsers", "ResolveExternalIds"}
 BETWEEN_SERVERS = RPCS.keys() - PUBLIC_RPCS.keys() - IMPORTS
 
 

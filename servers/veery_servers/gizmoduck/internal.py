@@ -42,6 +42,14 @@ class GizmoduckInternal:
         ((known,),) = await self._db.fetch(_KNOWN, list(ids))
         return pb.FindUnknownUsersResponse(ids=ids.difference(known or ()))
 
+    async def resolve_external_ids(
+        self, request: pb.ResolveExternalIdsRequest
+    ) -> pb.ResolveExternalIdsResponse:
+        limits.check_columns(external_ids=request.external_ids)
+        names = list(map(tables.external_name, request.external_ids))
+        named = await tables.resolve(self._db, names)
+        return pb.ResolveExternalIdsResponse(ids=[named.get(name, 0) for name in names])
+
     async def import_users(self, request: pb.ImportUsersRequest) -> pb.ImportUsersResponse:
         count = len(request.ids)
         columns: dict[str, Sequence[Any]] = {

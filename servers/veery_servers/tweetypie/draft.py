@@ -26,6 +26,8 @@ class TweetChange:
     imported: bool = False
     # What it attaches.
     media: Collection[int] = ()
+    # What an import's caller knows its tweets by.
+    names: Collection[str] = ()
 
 
 class TweetDraft:
@@ -41,6 +43,7 @@ class TweetDraft:
         self.engagements = Rows(transaction, tables.ENGAGEMENTS)
         self.attachments = Rows(transaction, tables.ATTACHMENTS)
         self.purged_media = Rows(transaction, tables.PURGED_MEDIA)
+        self.names = Rows(transaction, tables.NAMES)
         self._counts = Rows(transaction, tables.COUNTS)
         self._counted: dict[int, tables.CountsRow] = {}
         self._imported = imported
@@ -55,6 +58,7 @@ class TweetDraft:
         tweets = await draft.tweets.load(retweets.union(*(change.tweets for change in changes)))
         await draft.extras.load([tweet.id for tweet in tweets])
         await draft.attachments.load({key for change in changes for key in change.media})
+        await draft.names.load({name for change in changes for name in change.names})
         referred = {key for change in changes for key in change.referred if key}
         await draft._counts.load(referred, lock=True)
         await minter.tick(above=max(referred, default=0))
@@ -72,6 +76,7 @@ class TweetDraft:
             self.engagements,
             self.attachments,
             self.purged_media,
+            self.names,
             self._counts,
         ):
             await rows.save()

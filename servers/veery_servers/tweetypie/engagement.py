@@ -17,10 +17,11 @@ def set_liked(draft: TweetDraft, user_id: int, tweet_id: int, liked: bool, at_ms
     return True
 
 
-def retweet(draft: TweetDraft, user_id: int, tweet_id: int) -> TweetRow:
+def retweet(draft: TweetDraft, user_id: int, tweet_id: int, imported: TweetRow | None = None) -> TweetRow:
     engagement = draft.engagements.edit((user_id, tweet_id))
     if not engagement.retweet_id:
-        engagement.retweet_id = lifecycle.post(draft, TweetRow(0, user_id, retweet_of_id=tweet_id)).id
+        entry = imported or TweetRow(0, user_id, retweet_of_id=tweet_id)
+        engagement.retweet_id = lifecycle.post(draft, entry).id
         _changed(draft, engagement, events.KIND_RETWEETED)
     return draft.tweets[engagement.retweet_id]
 

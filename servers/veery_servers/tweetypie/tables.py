@@ -117,6 +117,12 @@ class AttachmentRow:
     tweet_id: int
 
 
+@dataclass(slots=True)
+class NameRow:
+    name: str
+    tweet_id: int
+
+
 TWEETS = Table("tweets", TweetRow)
 EXTRAS = Table("tweet_extras", ExtrasRow)
 VERSIONS = Table("tweet_versions", VersionRow, key_size=2)
@@ -128,3 +134,4 @@ REPLIES = Table("replies", ReplyRow, key_size=2)
 ENGAGEMENTS = Table("engagements", EngagementRow, key_size=2)
 ATTACHMENTS = Table("attachments", AttachmentRow)
 PURGED_MEDIA = Table("purged_media", AttachmentRow)
+NAMES = Table("tweet_names", NameRow)

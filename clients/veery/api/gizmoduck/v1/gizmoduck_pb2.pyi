@@ -500,6 +500,52 @@ class FindUnknownUsersResponse(_message.Message):
 Global___FindUnknownUsersResponse: _TypeAlias = FindUnknownUsersResponse  # noqa: Y015
 
 @_typing.final
+class ResolveExternalIdsRequest(_message.Message):
+    """The request of ResolveExternalIds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXTERNAL_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def external_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        external_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["external_ids", b"external_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ResolveExternalIdsRequest: _TypeAlias = ResolveExternalIdsRequest  # noqa: Y015
+
+@_typing.final
+class ResolveExternalIdsResponse(_message.Message):
+    """The response of ResolveExternalIds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """In the request's order, with 0 where there is no account."""
+
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ResolveExternalIdsResponse: _TypeAlias = ResolveExternalIdsResponse  # noqa: Y015
+
+@_typing.final
 class ImportUsersRequest(_message.Message):
     """Rows as columns of equal length: at most 50,000."""
 
@@ -510,6 +556,9 @@ class ImportUsersRequest(_message.Message):
     DISPLAY_NAMES_FIELD_NUMBER: _builtins.int
     EXTERNAL_IDS_FIELD_NUMBER: _builtins.int
     PROTECTED_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    dry_run: _builtins.bool
+    """Reports what would happen, and stores nothing."""
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
@@ -532,10 +581,11 @@ class ImportUsersRequest(_message.Message):
         display_names: _abc.Iterable[_builtins.str] | None = ...,
         external_ids: _abc.Iterable[_builtins.str] | None = ...,
         protected: _abc.Iterable[_builtins.bool] | None = ...,
+        dry_run: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["display_names", b"display_names", "external_ids", b"external_ids", "handles", b"handles", "ids", b"ids", "protected", b"protected"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["display_names", b"display_names", "dry_run", b"dry_run", "external_ids", b"external_ids", "handles", b"handles", "ids", b"ids", "protected", b"protected"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

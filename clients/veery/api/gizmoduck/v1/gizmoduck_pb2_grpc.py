@@ -307,6 +307,11 @@ class GizmoduckInternalServiceStub(object):
                 request_serializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUnknownUsersRequest.SerializeToString,
                 response_deserializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUnknownUsersResponse.FromString,
                 _registered_method=True)
+        self.ResolveExternalIds = channel.unary_unary(
+                '/veery.api.gizmoduck.v1.GizmoduckInternalService/ResolveExternalIds',
+                request_serializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveExternalIdsRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveExternalIdsResponse.FromString,
+                _registered_method=True)
         self.ImportUsers = channel.unary_unary(
                 '/veery.api.gizmoduck.v1.GizmoduckInternalService/ImportUsers',
                 request_serializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ImportUsersRequest.SerializeToString,
@@ -346,6 +351,13 @@ class GizmoduckInternalServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ResolveExternalIds(self, request, context):
+        """Finds the accounts that have these external ids.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ImportUsers(self, request, context):
         """Adds the accounts that are not there yet.
         """
@@ -375,6 +387,11 @@ def add_GizmoduckInternalServiceServicer_to_server(servicer, server):
                     servicer.FindUnknownUsers,
                     request_deserializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUnknownUsersRequest.FromString,
                     response_serializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUnknownUsersResponse.SerializeToString,
+            ),
+            'ResolveExternalIds': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResolveExternalIds,
+                    request_deserializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveExternalIdsRequest.FromString,
+                    response_serializer=veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveExternalIdsResponse.SerializeToString,
             ),
             'ImportUsers': grpc.unary_unary_rpc_method_handler(
                     servicer.ImportUsers,
@@ -491,6 +508,33 @@ class GizmoduckInternalService(object):
             '/veery.api.gizmoduck.v1.GizmoduckInternalService/FindUnknownUsers',
             veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUnknownUsersRequest.SerializeToString,
             veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.FindUnknownUsersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResolveExternalIds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.gizmoduck.v1.GizmoduckInternalService/ResolveExternalIds',
+            veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveExternalIdsRequest.SerializeToString,
+            veery_dot_api_dot_gizmoduck_dot_v1_dot_gizmoduck__pb2.ResolveExternalIdsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -120,6 +120,8 @@ class GizmoduckInternalServiceStub:
     """Finds accounts by the start of their handle, or of a word of their name."""
     FindUnknownUsers: _grpc.UnaryUnaryMultiCallable[_gizmoduck_pb2.FindUnknownUsersRequest, _gizmoduck_pb2.FindUnknownUsersResponse]
     """Tells which of these ids have no account."""
+    ResolveExternalIds: _grpc.UnaryUnaryMultiCallable[_gizmoduck_pb2.ResolveExternalIdsRequest, _gizmoduck_pb2.ResolveExternalIdsResponse]
+    """Finds the accounts that have these external ids."""
     ImportUsers: _grpc.UnaryUnaryMultiCallable[_gizmoduck_pb2.ImportUsersRequest, _gizmoduck_pb2.ImportUsersResponse]
     """Adds the accounts that are not there yet."""
 
@@ -136,6 +138,8 @@ class GizmoduckInternalServiceAsyncStub(GizmoduckInternalServiceStub):
     """Finds accounts by the start of their handle, or of a word of their name."""
     FindUnknownUsers: _aio.UnaryUnaryMultiCallable[_gizmoduck_pb2.FindUnknownUsersRequest, _gizmoduck_pb2.FindUnknownUsersResponse]  # type: ignore[assignment]
     """Tells which of these ids have no account."""
+    ResolveExternalIds: _aio.UnaryUnaryMultiCallable[_gizmoduck_pb2.ResolveExternalIdsRequest, _gizmoduck_pb2.ResolveExternalIdsResponse]  # type: ignore[assignment]
+    """Finds the accounts that have these external ids."""
     ImportUsers: _aio.UnaryUnaryMultiCallable[_gizmoduck_pb2.ImportUsersRequest, _gizmoduck_pb2.ImportUsersResponse]  # type: ignore[assignment]
     """Adds the accounts that are not there yet."""
 
@@ -173,6 +177,14 @@ class GizmoduckInternalServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gizmoduck_pb2.FindUnknownUsersResponse, _abc.Awaitable[_gizmoduck_pb2.FindUnknownUsersResponse]]:
         """Tells which of these ids have no account."""
+
+    @_abc_1.abstractmethod
+    def ResolveExternalIds(
+        self,
+        request: _gizmoduck_pb2.ResolveExternalIdsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gizmoduck_pb2.ResolveExternalIdsResponse, _abc.Awaitable[_gizmoduck_pb2.ResolveExternalIdsResponse]]:
+        """Finds the accounts that have these external ids."""
 
     @_abc_1.abstractmethod
     def ImportUsers(
