@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from typing import Literal
 
 from veery._blocking import Blocking, blocking, iterating
-from veery._connection import Connection, paged, request, walk
+from veery._connection import Connection, paged, request, walk, write
 from veery.api.earlybird_root.v1 import earlybird_root_pb2 as pb
 from veery.api.types.v1.types_pb2 import Item, Page, User
 from veery_mesh import InvalidArgument
@@ -49,9 +49,9 @@ class Searches(Connection):
         """Lists the hashtags that are bursting, strongest first."""
         return list((await self._search.GetTrends(request(pb.GetTrendsRequest, limit=limit))).trends)
 
-    async def reindex(self) -> None:
+    async def reindex(self, *, request_id: str | None = None) -> None:
         """Starts to build the search index again. `index_status` tells when that is done."""
-        await self._search.Reindex(pb.ReindexRequest())
+        await self._search.Reindex(write(pb.ReindexRequest, request_id))
 
     async def index_status(self) -> pb.GetIndexStatusResponse:
         """Tells what each partition of the search index holds."""

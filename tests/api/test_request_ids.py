@@ -49,6 +49,7 @@ def writes(v, user, other, own, theirs, tokens):
         tokens.append(await v.create_token(user))
 
     return {
+        "Reindex": (v.reindex, v.drain),
         "RevokeTokens": (me["revoke_tokens"], sign_in),
         "RotateSigningKey": (partial(v.rotate_signing_key, retire_earlier=True), sign_in),
         "UpdateUser": (partial(me["update_user"], display_name="first"), rename_again_and_follow),
@@ -97,7 +98,11 @@ async def test_every_write_gives_its_first_result_again_and_is_not_applied_again
         if tokens:
             assert (await shared.connect(token=tokens.pop()).get_user(user)).id == user
         # A write that is no user's shares its ids with the others of its kind.
-        reuse = v.create_user if name in ("RotateSigningKey", "SetPromotion") else partial(v.post, user)
+        reuse = (
+            v.create_user
+            if name in ("Reindex", "RotateSigningKey", "SetPromotion")
+            else partial(v.post, user)
+        )
         with refused(veery.InvalidArgument, "request_id", reason="REQUEST_ID_REUSED"):
             await reuse("other_content", request_id=name)
 

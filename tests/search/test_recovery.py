@@ -227,3 +227,33 @@ async def test_a_missing_partition_degrades_a_page_and_too_many_fail_it(deploy, 
         await replicas[1].aclose()
         with pytest.raises((veery.Unavailable, veery.DeadlineExceeded)):
             await deployment.connect(timeout=1).search(authors[0], "plum")
+
+
+async def test_relevance_goes_on_when_partitions_stop_early(saved):
+    deployment, author, tweets = saved
+    await deployment.restart(search_budget=0)
+    for fan in await import_users(deployment.client, 9):
+        await deployment.client.like(fan, tweets[-1])
+    assert (await searched(deployment.client, author, f"from:{author}", order="relevance"))[0] == tweets[-1]
+
+
+@pytest.mark.parametrize("staleness", [0, 600])
+async def test_an_index_that_cannot_catch_up_serves_only_if_staleness_is_allowed(
+    deploy, monkeypatch, staleness
+):
+    v = (await deploy(max_staleness=staleness)).client
+    (author,) = await import_users(v, 1)
+    tweets = await posts(v, author, 1)
+    assert await searched(v, author, "tweet") == tweets
+
+    async def away(_):
+        raise veery.Unavailable("Postgres is unavailable", "POSTGRES_UNAVAILABLE")
+
+    monkeypatch.setattr(Indexer, "_apply_next", away)
+    await posts(v, author, 1)
+    if staleness:
+        page = await v.search(author, "tweet")
+        assert (ids(page.items), page.degraded) == (tweets, True)
+    else:
+        with refused(veery.Unavailable, "Postgres"):
+            await v.search(author, "tweet")

@@ -1,3 +1,4 @@
+import os
 import random
 
 import numpy as np
@@ -7,7 +8,7 @@ from veery_servers.earlybird import compaction, files, postings, sealing
 from veery_servers.earlybird.documents import Document
 from veery_servers.earlybird.index import Index
 from veery_servers.earlybird.sealed import SealedSegment
-from veery_servers.searching.clauses import MinLikes, Terms
+from veery_servers.searching.clauses import And, MinLikes, Terms
 
 
 @pytest.mark.parametrize("count", [65, 72, 1_000, 50_000])
@@ -65,3 +66,26 @@ def test_no_phrase_runs_from_one_tweet_into_the_next():
     index = Index(10)
     index.add([Document(1, 1, 0, 0, ["b", "a"]), Document(2, 1, 0, 0, ["b", "b"])])
     assert (found(index, "a", "b"), found(index, "b", "b"), found(index, "b", "a")) == ([], [2], [1])
+
+
+def test_a_costly_query_reads_each_term_once_and_stops_within_overlapping_segments(tmp_path, monkeypatch):
+    dice, index, unpacked, unpack = random.Random(2), Index(5_000), [], postings.unpack
+    ids = dice.sample(range(1, 10**6), 10_000)
+    index.add([Document(id_, 1, 0, 0, ["t"] * (9 if id_ % 500 else 10)) for id_ in ids])
+    for segment in index.unsealed():
+        compacted(index, tmp_path, [segment])
+    monkeypatch.setattr(postings, "unpack", lambda packed: unpacked.append(1) or unpack(packed))
+    clause, walked, floor, rounds = And([Terms(["t"] * 10)] * 25), [], 10**6, 0
+    while floor:
+        more, floor = index.search(clause, floor, 100, give_up_at=0)
+        walked, rounds = walked + more, rounds + 1
+    assert walked == sorted((id_ for id_ in ids if not id_ % 500), reverse=True)
+    assert rounds > 10
+    assert len(unpacked) <= 2 * rounds
+
+
+def test_a_failed_write_leaves_no_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: os.close(-1))
+    with pytest.raises(OSError, match="Bad file descriptor"):
+        files.write(tmp_path, ".segment", b"content")
+    assert list(tmp_path.iterdir()) == []

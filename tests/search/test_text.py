@@ -3,6 +3,9 @@ import pytest
 from tests.media.samples import PIXEL
 from tests.search.scanning import searched
 
+ENGLAND, SCOTLAND = (
+    "🏴" + "".join(chr(0xE0000 + ord(c)) for c in f"gb{code}\x7f") for code in ("eng", "sct")
+)
 CASES = {
     "熱力学の本": (["熱力学", "力学の", "本"], ["熱学", "力熱"]),
     "熱い力で学ぶ": (["熱い", "力"], ["熱力学"]),
@@ -22,6 +25,10 @@ CASES = {
     "新しいiPhone15を": (["iphone15", "いiPhone15"], ["iphone"]),
     "buy $VEE, @Some_One": (["$vee", "@some_one", "has:cashtags has:mentions"], ["@some", "has:links"]),
     "a.com/b c.org/d": (["url:a.com", 'url:"c.org/d"', "has:links"], ["url:b/c", "url:com.a"]),
+    "웃겨ㅋㅋㅠㅠ": (["ㅋㅋ", "ㅠㅠ", "겨ㅋ"], ["큐"]),
+    "newsℹ️ wow‼️": (["news", "‼️", "ℹ"], ["⁉️", "newsi"]),
+    f"{ENGLAND} Αθήνα": ([ENGLAND, "ΑΘΗΝΑ"], [SCOTLAND]),
+    "_plum_ pear_jam": (["plum", "pear_jam", "-filter:retweets -filter:links"], ["pear", "filter:replies"]),
     "at 12:30 is:reply": (["12:30", '"is:reply"'], ["is:reply"]),
 }
 

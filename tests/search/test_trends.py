@@ -8,6 +8,7 @@ import pytest
 
 from tests.api.importing import import_users
 from tests.search.scanning import Known, import_known
+from veery.api.earlybird.v1.earlybird_pb2 import CountHashtagsResponse
 from veery_servers.earlybird import hashtags
 from veery_servers.earlybird.documents import Document
 from veery_servers.earlybird.hashtags import HOUR_MS
@@ -66,7 +67,9 @@ def test_a_replay_of_real_posts_finds_their_bursts(data):
         recent.add(new, now)
         if hour < min(users) + 24:
             continue
-        trends = {each.hashtag for each in bursts([hashtags.count(tiers, recent.most_used(now), now)], 3)}
+        counts = [hashtags.count(tiers, tag, now) for tag in recent.most_used(now)]
+        counted = CountHashtagsResponse(counts=counts, hourly_tweets=hashtags.hourly_tweets(tiers, now))
+        trends = {each.hashtag for each in bursts([counted], 3)}
         tally["trends"] += len(trends)
         assert all(len(users[hour][tag]) >= 3 for tag in trends)
         for tag, using in users[hour].items():
@@ -79,3 +82,13 @@ def test_a_replay_of_real_posts_finds_their_bursts(data):
                 tally["steady shown"] += tag in trends
     assert tally["bursts found"] == tally["bursts"] > 20
     assert (tally["steady"] > 20, tally["steady shown"]) == (True, 0)
+
+
+def test_one_account_cannot_crowd_out_the_hashtags_of_others():
+    recent, now = hashtags.RecentHashtags(), now_ms()
+    recent.add([Document(first_id_at(now), author, 0, 0, [], ["#real"]) for author in range(2, 9)], now)
+    recent.add([Document(first_id_at(now), 1, 0, 0, [], [f"#spam{n}" for n in range(60_000)])], now)
+    assert recent.most_used(now)[0] == "#real"
+    recent.add([Document(first_id_at(now + HOUR_MS), 1, 0, 0, [], ["#later"])] * 2, now + HOUR_MS)
+    recent.add([Document(first_id_at(now + HOUR_MS), 1, 0, 0, [], ["#later"])], now + HOUR_MS)
+    assert recent.most_used(now + HOUR_MS) == ["#later"]

@@ -130,7 +130,7 @@ async def test_accounts_are_found_by_handle_or_name(deploy):
     v = (await deploy()).client
     names = {
         "anna_b": "Zoë Ångström",
-        "Ann": "熱力 学",
+        "Ann": "熱力 学 一二三四五六七八 九",
         "annex": "100% real",
         "bo": "Mary-Ann Smith",
         "viewer": "",
@@ -148,7 +148,8 @@ async def test_accounts_are_found_by_handle_or_name(deploy):
         "zoe ang": ["anna_b"],
         "ÅNG": ["anna_b"],
         "力": ["Ann"],
-        "an_": [],
+        "九": ["Ann"],
+        "a_n": [],
         "%": [],
     }.items():
         assert await found(prefix) == handles, prefix

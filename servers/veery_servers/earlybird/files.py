@@ -10,10 +10,14 @@ _CHUNK_BYTES = 2**20
 
 def write(folder: Path, suffix: str, content: bytes) -> Path:
     path = folder / f"{secrets.token_hex(6)}-{zlib.crc32(content):08x}{suffix}"
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        with path.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
     return path
 
 

@@ -6,9 +6,9 @@ from time import monotonic
 
 import numpy as np
 
-from veery_servers.earlybird import matching
 from veery_servers.earlybird.active import ActiveSegment
 from veery_servers.earlybird.documents import Document
+from veery_servers.earlybird.matching import Search
 from veery_servers.earlybird.sealed import SealedSegment
 from veery_servers.earlybird.segment import DEAD, Docs, Ids, Mask, Segment
 from veery_servers.searching.clauses import Clause
@@ -64,23 +64,25 @@ class Index:
     ) -> tuple[list[int], int]:
         """The highest matching ids, and a floor from which on none is missing, or 0 if none is at all."""
         ids: list[int] = []
-        has_begun = False
+        floor, has_begun = 0, False
         for segment in self.segments:
             newest = segment.newest
             if newest <= above or (len(ids) == limit and ids[-1] > newest):
                 break
-            if segment.oldest >= before or not (found := matching.matcher(clause, segment)):
+            if segment.oldest >= before or not (search := Search(clause, segment)).matcher:
                 continue
             if has_begun and newest + 1 < before and monotonic() > give_up_at:
-                return [each for each in ids if each > newest], newest + 1
-            has_begun = True
+                floor, above = newest + 1, newest
+                break
             # Those above all of this segment keep their places.
             room = limit - len(ids) if not ids or ids[-1] > newest else limit
-            if more := matching.newest(found, segment, before, room):
-                ids = sorted(ids + more, reverse=True)[:limit] if ids else more
+            more, stopped_at = search.newest(before, room, above, give_up_at)
+            ids, has_begun = sorted(ids + more, reverse=True)[:limit] if ids else more, True
+            if stopped_at:
+                floor, above = stopped_at, stopped_at - 1
         if above:
             ids = [each for each in ids if each > above]
-        return ids, ids[-1] if len(ids) == limit else 0
+        return ids, ids[-1] if len(ids) == limit else floor
 
     def _order(self) -> None:
         self.segments.sort(key=attrgetter("newest"), reverse=True)

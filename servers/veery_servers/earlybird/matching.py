@@ -7,6 +7,7 @@ candidate. Windows go back from the newest document, and widen until the page is
 
 from collections.abc import Callable
 from operator import attrgetter
+from time import monotonic
 from typing import Protocol
 
 import numpy as np
@@ -20,6 +21,8 @@ from veery_servers.searching.analysis import field
 # Sifting this many candidates costs little more than sifting one.
 _FIRST_WINDOW = 100
 _WIDENING = 8
+# Time is checked between windows, so a costly query gets narrow ones.
+_WINDOW_WORK = 2_000_000
 _NO_DOCS = np.empty(0, np.intp)
 _SIZE = attrgetter("size")
 
@@ -75,18 +78,25 @@ class _Phrase:
         self.size = terms[0][0]
 
     def docs(self, start: int, stop: int) -> Docs:
-        (_, lead, rarest), *others = self._terms
-        found = rarest.within(start, stop)
-        for _, place, term in others:
-            # Before the segment's start it wraps around, to a posting that no list has.
-            if not (found := found[among(term.postings(), found + (place - lead) % 2**32)]).size:
-                return _NO_DOCS
-        return self._segment.ends.searchsorted(found, "right")
+        return self._docs_around(self._terms[0][2].within(start, stop))
 
     def keeps(self, docs: Docs) -> Mask:
-        if not (kept := self._terms[0][2].keeps(docs)).any():
-            return kept
-        return among(self.docs(int(docs[0]), int(docs[-1]) + 1), docs)
+        rarest, segment = self._terms[0][2].postings(), self._segment
+        distinct = _distinct(docs)
+        stops = rarest.searchsorted(segment.ends.take(distinct))
+        counts = stops - rarest.searchsorted(segment.starts.take(distinct))
+        inside = np.arange(counts.sum()) + (stops - counts.cumsum()).repeat(counts)
+        return among(self._docs_around(rarest.take(inside)), docs)
+
+    def _docs_around(self, found: Postings) -> Docs:
+        """Those in which the phrase stands around these postings of its rarest term."""
+        (_, lead, _), *others = self._terms
+        for _, place, term in others:
+            if not found.size:
+                return _NO_DOCS
+            # Before the segment's start it wraps around, to a posting that no list has.
+            found = found[among(term.postings(), found + (place - lead) % 2**32)]
+        return self._segment.ends.searchsorted(found, "right")
 
 
 class _Test:
@@ -136,78 +146,101 @@ class _Or:
         return np.logical_or.reduce([part.keeps(docs) for part in self._parts])  # type: ignore[no-any-return]
 
 
-def matcher(clause: clauses.Clause, segment: Segment) -> Matcher | None:
-    """None if nothing in the segment can match."""
-    if type(clause) is clauses.Terms:
-        return _phrase(clause.terms, segment)
-    everything = len(segment.ids)
-    match clause:
-        case clauses.And():
+class Search:
+    """One clause in one segment."""
+
+    __slots__ = ("_segment", "_terms", "_work", "matcher")
+
+    def __init__(self, clause: clauses.Clause, segment: Segment) -> None:
+        self._segment = segment
+        # A term is read once, however often the query repeats it.
+        self._terms: dict[str, _Term] = {}
+        # The most candidates that the parts could sift, in all.
+        self._work = 0
+        #: None if nothing in the segment can match.
+        self.matcher = self._match(clause)
+
+    def newest(self, before: int, limit: int, above: int, give_up_at: float) -> tuple[list[int], int]:
+        """The highest matching ids below `before`, descending, and a floor if it gave up short of them."""
+        segment, found = self._segment, self.matcher
+        assert found
+        ids: list[int] = []
+        size, stop = len(segment.ids), segment.end_before(before)
+        width, widest = (limit + _FIRST_WINDOW) * size // (found.size or 1), _WINDOW_WORK * size // self._work
+        while stop:
+            start = max(stop - min(width, widest) - 1, 0)
+            if (docs := found.docs(start, stop)).size:
+                more = segment.ids.take(docs.compress(segment.marks.take(docs)))
+                if before <= segment.newest:
+                    more = more[more < before]
+                if more.size > 2 * limit:
+                    more.sort()
+                    more = _distinct(more)[-limit:]
+                ids = sorted({*ids, *more.tolist()}, reverse=True)[:limit]
+            if not start or (unread := int(segment.ceilings[start - 1])) <= above:
+                break
+            if len(ids) == limit and ids[-1] > unread:
+                break
+            if unread + 1 < before and monotonic() > give_up_at:
+                return ids, unread + 1
+            stop, width = start, (stop - start) * _WIDENING
+        return ids, 0
+
+    def every(self) -> Docs:
+        docs = self.matcher.docs(0, len(self._segment.ids)) if self.matcher else _NO_DOCS
+        return docs.compress(self._segment.marks.take(docs))
+
+    def _match(self, clause: clauses.Clause) -> Matcher | None:
+        if type(clause) is clauses.Terms:
+            return self._phrase(clause.terms) if len(clause.terms) > 1 else self._term(clause.terms[0])
+        if type(clause) is clauses.And:
             parts = []
             for each in clause.clauses:
-                if not (part := matcher(each, segment)):
+                if not (part := self._match(each)):
                     return None
                 parts.append(part)
             return _And(parts)
-        case clauses.Or():
-            return _any([matcher(each, segment) for each in clause.clauses])
-        case clauses.Not():
-            unwanted = matcher(clause.clause, segment)
-            return _Test(everything, lambda docs: ~unwanted.keeps(docs) if unwanted else docs >= 0)
-        case clauses.Authors():
-            return (written := segment.by_authors(clause.ids)) and _Test(*written)
-        case clauses.Days(since, until) if since <= segment.last_day and until > segment.first_day:
-            return _Test(everything, lambda docs: ((days := segment.days[docs]) >= since) & (days < until))
-        case clauses.MinLikes(count):
-            return _Test(everything, lambda docs: segment.marks[docs] > count)
-        case clauses.Conversation(root):
-            _, roots = segment.locate(np.array([root]))
-            replies = _phrase([field("conversation_id", root)], segment)
-            return _any([replies, _Test(1, lambda docs: docs == roots[0]) if roots.size else None])
-    return None
+        segment, size = self._segment, len(self._segment.ids)
+        self._work += size
+        match clause:
+            case clauses.Or():
+                return _any(list(map(self._match, clause.clauses)))
+            case clauses.Not():
+                unwanted = self._match(clause.clause)
+                return _Test(size, lambda docs: ~unwanted.keeps(docs) if unwanted else docs >= 0)
+            case clauses.Authors():
+                return (written := segment.by_authors(clause.ids)) and _Test(*written)
+            case clauses.Days(since, until) if since <= segment.last_day and until > segment.first_day:
+                return _Test(size, lambda docs: ((days := segment.days[docs]) >= since) & (days < until))
+            case clauses.MinLikes(count):
+                return _Test(size, lambda docs: segment.marks[docs] > count)
+            case clauses.Conversation(root):
+                _, roots = segment.locate(np.array([root]))
+                replies = self._term(field("conversation_id", root))
+                return _any([replies, _Test(1, lambda docs: docs == roots[0]) if roots.size else None])
+        return None
+
+    def _term(self, written: str) -> _Term | None:
+        if not (term := self._terms.get(written)):
+            if not (found := self._segment.find(written)):
+                return None
+            term = self._terms[written] = _Term(self._segment, found)
+        self._work += term.size + len(self._segment.ids)
+        return term
+
+    def _phrase(self, terms: list[str]) -> Matcher | None:
+        placed = []
+        for place, written in enumerate(terms):
+            if not (term := self._term(written)):
+                return None
+            placed.append((term.size, place, term))
+        return _Phrase(self._segment, placed)
 
 
-def newest(found: Matcher, segment: Segment, before: int, limit: int) -> list[int]:
-    """The highest ids below `before` that it matches, in descending order."""
-    ids: list[int] = []
-    stop = segment.end_before(before)
-    width = max((limit + _FIRST_WINDOW) * len(segment.ids) // (found.size or 1), 1)
-    while stop:
-        start = max(stop - width, 0)
-        if (docs := found.docs(start, stop)).size:
-            more = segment.ids.take(docs.compress(segment.marks.take(docs)))
-            if before <= segment.newest:
-                more = more[more < before]
-            if more.size > 2 * limit:
-                more = _highest(more, limit)
-            ids = sorted({*ids, *more.tolist()}, reverse=True)[:limit]
-        if len(ids) == limit and (not start or ids[-1] > segment.ceilings[start - 1]):
-            break
-        stop, width = start, width * _WIDENING
-    return ids
-
-
-def every(found: Matcher, segment: Segment) -> Docs:
-    docs = found.docs(0, len(segment.ids))
-    return docs.compress(segment.marks.take(docs))
-
-
-def _highest(ids: Docs, limit: int) -> Docs:
-    ids.sort()
-    is_last = np.ones(len(ids), np.bool_)
-    np.not_equal(ids[:-1], ids[1:], out=is_last[:-1])
-    return ids[is_last][-limit:]
-
-
-def _phrase(terms: list[str], segment: Segment) -> Matcher | None:
-    if len(terms) == 1:
-        return (found := segment.find(terms[0])) and _Term(segment, found)
-    placed = []
-    for place, term in enumerate(terms):
-        if not (found := segment.find(term)):
-            return None
-        placed.append((found[0], place, _Term(segment, found)))
-    return _Phrase(segment, placed)
+def _distinct(ascending: Docs) -> Docs:
+    is_last = np.ones(len(ascending), np.bool_)
+    np.not_equal(ascending[:-1], ascending[1:], out=is_last[:-1])
+    return ascending[is_last]
 
 
 def _any(choices: list[Matcher | None]) -> Matcher | None:

@@ -28,6 +28,7 @@ _log = logging.getLogger(__name__)
 # Searches do not wait for it: they catch up by themselves.
 _INDEX_SECONDS = 1.0
 _UPKEEP_SECONDS = 60.0
+_FAULT_SECONDS = 10.0
 # So long after a gap appears, searches wait for it to be filled instead of being `degraded`.
 _GAP_PATIENCE_SECONDS = 5.0
 
@@ -44,6 +45,7 @@ class Partition:
         self._woken = asyncio.Event()
         self._patient_until = np.inf
         self._saved = b""
+        self._caught_up_at = -np.inf
         self._checks = count()
         REBUILDING.of(str(number)).read = lambda: float(not self._live or bool(self._live.shard.gaps))
 
@@ -59,6 +61,15 @@ class Partition:
                 raise Unavailable(f"the search index cannot be used: {self._fault}", "INDEX_UNAVAILABLE")
             self._woken.set()
             await asyncio.sleep(0.01)
+
+    async def current_or_stale(self) -> tuple[Shard, bool]:
+        """Like `current`, but gives True instead of failing while the operator allows staleness."""
+        try:
+            return await self.current(), False
+        except Unavailable:
+            if self._live and monotonic() - self._caught_up_at < self._node.settings.max_staleness:
+                return self._live.shard, True
+            raise
 
     def is_rebuilding(self, shard: Shard) -> bool:
         return bool(shard.gaps or shard.is_outdated or self._next)
@@ -80,22 +91,23 @@ class Partition:
         upkeep_at = monotonic() + _UPKEEP_SECONDS
         while True:
             try:
-                is_busy = await self._work()
                 if monotonic() > upkeep_at:
                     upkeep_at = monotonic() + _UPKEEP_SECONDS
-                    await self.keep_up()
+                    await self._keep_up()
+                is_busy = await self._work()
                 self._fault = ""
-            except (Error, OSError) as error:
+            except Exception as error:
+                # Also what a damaged file may cause, which the upkeep will find.
                 is_busy = False
                 self._note_fault(error)
-                await asyncio.sleep(0.1)
+                await asyncio.sleep(0.1 if isinstance(error, Error) else _FAULT_SECONDS)
             if not is_busy:
                 self._woken.clear()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_INDEX_SECONDS):
                         await self._woken.wait()
 
-    async def keep_up(self) -> None:
+    async def _keep_up(self) -> None:
         """Checks one segment's files, compacts some, and saves."""
         assert self._live
         live = self._live
@@ -152,6 +164,8 @@ class Partition:
             return False
         except OSError as error:
             raise Unavailable(f"the search index cannot be written: {error}", "INDEX_UNAVAILABLE") from None
+        if indexer is self._live:
+            self._caught_up_at = monotonic()
         return True
 
     async def _save(self, live: Indexer) -> None:

@@ -1,8 +1,9 @@
 """Earlybird's RPCs."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from time import monotonic
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from veery_mesh import FailedPrecondition, InvalidArgument
 from veery_servers.earlybird import hashtags
 from veery_servers.earlybird.partition import Partition
 from veery_servers.earlybird.segment import Ids
-from veery_servers.earlybird.shard import Shard
 from veery_servers.earlybird.tiers import realtime_floor
 from veery_servers.inputs import limits
 from veery_servers.node import Node
@@ -19,6 +19,8 @@ from veery_servers.searching.clauses import Authors, Clause
 from veery_servers.searching.operators import Accounts
 from veery_servers.searching.parser import parse
 from veery_servers.storage.snowflake import NEWEST, first_id_at
+
+T = TypeVar("T")
 
 _TURN_SECONDS = 0.01
 _LAST_MS = 2**41
@@ -33,43 +35,45 @@ class Earlybird:
 
     async def search_partition(self, request: pb.SearchPartitionRequest) -> pb.SearchPartitionResponse:
         limits.check_count("lookups", request.lookups, limits.MAX_BATCHED_READS)
-        shard = await self._shard(request.target)
+        partition = await self._partition(request.target)
+        shard, is_stale = await partition.current_or_stale()
         viewers = await self._node.caches.relations.get_many([each.viewer_id for each in request.lookups])
-        response, turn_ends = pb.SearchPartitionResponse(), monotonic() + _TURN_SECONDS
-        for lookup, viewer in zip(request.lookups, viewers, strict=True):
+        response = pb.SearchPartitionResponse()
+        async for lookup, viewer in _in_turns(zip(request.lookups, viewers, strict=True)):
             limits.row_limit(lookup.limit)
             clause, readable = _wanted(lookup, viewer.authors)
             answer = response.answers.add()
             shard.tiers.search(clause, readable, lookup, self._node.settings.search_budget, answer)
+            answer.partial = is_stale
             if shard.gaps:
                 floor = max(answer.public.floor, answer.protected.floor)
-                answer.partial = shard.lacks_any(floor, lookup.before_id or NEWEST)
-            if monotonic() > turn_ends:
-                await asyncio.sleep(0)
-                turn_ends = monotonic() + _TURN_SECONDS
+                answer.partial |= shard.lacks_any(floor, lookup.before_id or NEWEST)
         return response
 
     async def count_hashtags(self, request: pb.CountHashtagsRequest) -> pb.CountHashtagsResponse:
         limits.check_count("hashtags", request.hashtags, limits.MAX_IDS)
         if not 0 <= request.now_ms < _LAST_MS:
             raise InvalidArgument("now_ms is out of range", "BAD_FIELD")
-        shard = await self._shard(request.target)
-        wanted = request.hashtags or shard.hashtags.most_used(request.now_ms)
-        response = hashtags.count(shard.tiers, wanted, request.now_ms)
+        shard = await (await self._partition(request.target)).current()
+        now = request.now_ms
+        response = pb.CountHashtagsResponse(hourly_tweets=hashtags.hourly_tweets(shard.tiers, now))
+        async for hashtag in _in_turns(request.hashtags or shard.hashtags.most_used(now)):
+            response.counts.append(hashtags.count(shard.tiers, hashtag, now))
         response.partial = shard.lacks_any(
             first_id_at(request.now_ms - hashtags.HOURS * hashtags.HOUR_MS), NEWEST
         )
         return response
 
     async def describe_partition(self, request: pb.DescribePartitionRequest) -> pb.DescribePartitionResponse:
-        shard, floor = await self._shard(request.target), realtime_floor()
+        partition = await self._partition(request.target)
+        shard, floor = await partition.current(), realtime_floor()
         response = pb.DescribePartitionResponse(
             protected_tweets=sum(
                 int(np.count_nonzero(each.marks)) for each in shard.tiers.protected.segments
             ),
             sealed_segments=len(shard.sealed()),
             sealed_bytes=sum(segment.size() for _, segment in shard.sealed()),
-            rebuilding=self._partitions[request.target.partition].is_rebuilding(shard),
+            rebuilding=partition.is_rebuilding(shard),
         )
         for segment in shard.tiers.public.segments:
             recent = (
@@ -79,7 +83,7 @@ class Earlybird:
             response.archived_tweets += int(np.count_nonzero(segment.marks)) - recent
         return response
 
-    async def _shard(self, target: pb.Target) -> Shard:
+    async def _partition(self, target: pb.Target) -> Partition:
         partitions = self._node.settings.search_partitions
         if target.partitions != partitions or target.partition not in self._partitions:
             raise FailedPrecondition(
@@ -88,7 +92,17 @@ class Earlybird:
                 "WRONG_PARTITION",
             )
         await self._node.follower.reach_caller(target.position)
-        return await self._partitions[target.partition].current()
+        return self._partitions[target.partition]
+
+
+async def _in_turns(work: Iterable[T]) -> AsyncIterator[T]:
+    """Lets the loop serve others now and then."""
+    turn_ends = monotonic() + _TURN_SECONDS
+    for each in work:
+        yield each
+        if monotonic() > turn_ends:
+            await asyncio.sleep(0)
+            turn_ends = monotonic() + _TURN_SECONDS
 
 
 def _wanted(lookup: pb.Lookup, own_and_followed: Ids) -> tuple[Clause, Ids]:

@@ -2,7 +2,7 @@
 
 Public tweets are one index. Its segments with a tweet of the last seven days are the realtime tier,
 and the rest are the archive. The tweets of protected and suspended accounts are another, which is
-searched only for the accounts that a viewer follows: not even a page token tells a stranger of them.
+searched only for the accounts that a viewer follows, so that no page token tells a stranger of a match.
 """
 
 from collections.abc import Sequence

@@ -1,18 +1,16 @@
 """Earlybird-root's RPCs."""
 
-from time import monotonic
-
 from veery.api.earlybird.v1.earlybird_pb2 import DescribePartitionRequest, Lookup
 from veery.api.earlybird_root.v1 import earlybird_root_pb2 as pb
-from veery.api.events.v1.events_pb2 import KIND_REINDEX_REQUESTED, Event
 from veery_mesh import Error, InvalidArgument
 from veery_servers.earlybird_root.accounts import find_accounts
 from veery_servers.earlybird_root.merging import look_up
+from veery_servers.earlybird_root.reindexing import Reindex, ReindexDraft
 from veery_servers.earlybird_root.scatter import Partitions
 from veery_servers.earlybird_root.trends import Trends
 from veery_servers.earlybird_root.tweets import TweetSearch
 from veery_servers.earlybird_root.walk import Walk
-from veery_servers.events import log
+from veery_servers.events.writer import Writer
 from veery_servers.hydration.caches import no_such_user
 from veery_servers.inputs import limits
 from veery_servers.node import Node
@@ -27,6 +25,7 @@ class Search:
         self._node = node
         self._partitions = partitions
         self._tweets = TweetSearch(node, partitions)
+        self._writer = Writer(node.db, node.follower, ReindexDraft.load)
         self._trends = Trends(node, partitions)
 
     async def batch_search(self, batch: pb.BatchSearchRequest) -> pb.BatchSearchResponse:
@@ -58,11 +57,8 @@ class Search:
         limit, found = limits.page_size(request.limit, field="limit"), await self._trends.current()
         return pb.GetTrendsResponse(trends=found.trends[:limit], degraded=found.degraded)
 
-    async def reindex(self, _: pb.ReindexRequest) -> pb.ReindexResponse:
-        """By way of the log, which reaches every replica, even one that is down."""
-        async with self._node.db.transaction() as transaction:
-            await log.append(transaction, 0, [Event(kind=KIND_REINDEX_REQUESTED)])
-        await self._node.follower.wait_out_lease(monotonic())
+    async def reindex(self, request: pb.ReindexRequest) -> pb.ReindexResponse:
+        await self._writer.write(0, request, Reindex.prepare())
         return pb.ReindexResponse()
 
     async def get_index_status(self, _: pb.GetIndexStatusRequest) -> pb.GetIndexStatusResponse:

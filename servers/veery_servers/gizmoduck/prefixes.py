@@ -15,9 +15,10 @@ SELECT user_id FROM {} WHERE name >= $1 AND name < $1 || U&'\\+10FFFF' ORDER BY 
 
 
 def endings(display_name: str) -> set[str]:
-    """The folded name, from each of its first words on."""
-    found = words(display_name)
-    return {_joined(found[at:]) for at in range(min(len(found), _MOST_ENDINGS))}
+    """The folded name from each of its first words on, and from each of its first terms."""
+    written, terms = display_name.split(), words(display_name)
+    starts = [words(" ".join(written[at:])) for at in range(min(len(written), _MOST_ENDINGS))]
+    return set(map(_joined, starts + [terms[at:] for at in range(min(len(terms), _MOST_ENDINGS))])) - {""}
 
 
 async def find(db: Database, prefix: str, limit: int) -> list[int]:

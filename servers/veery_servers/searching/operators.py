@@ -11,6 +11,13 @@ from numpy.typing import NDArray
 from veery_servers.searching import analysis
 from veery_servers.searching.clauses import Authors, Clause, Conversation, Days, MinLikes, Terms
 
+_HAS = ("links", "hashtags", "cashtags", "mentions", "media", "images", "videos")
+# The older spellings of `is:` and `has:`.
+_FILTERS = {each: ("has", each) for each in _HAS} | {
+    "replies": ("is", "reply"),
+    "quote": ("is", "quote"),
+    "retweets": ("is", "retweet"),
+}
 _LAST_DAY = 2**16
 _HANDLE = re.compile(r"@?(\w{1,30})", re.ASCII)
 _NUMBER = re.compile(r"[0-9]{1,19}")
@@ -54,7 +61,7 @@ def _url(value: str) -> Clause:
 
 def _one_of(value: str, *choices: str) -> str:
     if value.lower() not in choices:
-        raise ValueError(" or ".join(choices))
+        raise ValueError(f"{', '.join(choices[:-1])} or {choices[-1]}")
     return value.lower()
 
 
@@ -63,8 +70,9 @@ def _flag(name: str, *choices: str) -> Callable[[str, Accounts], Clause]:
 
 
 def _filter(value: str, accounts: Accounts) -> Clause:
-    _one_of(value, "follows")
-    return Authors(accounts.followed())
+    if (value := _one_of(value, "follows", *_FILTERS)) == "follows":
+        return Authors(accounts.followed())
+    return Terms([analysis.field(*_FILTERS[value])])
 
 
 #: Each raises a ValueError that says what it takes.
@@ -75,13 +83,14 @@ OPERATORS: dict[str, Callable[[str, Accounts], Clause]] = {
     "conversation_id": lambda value, _: Conversation(number(value)),
     # No tweet has `is:retweet`, since search returns none. `-is:retweet` is a habit, though.
     "is": _flag("is", "reply", "quote", "retweet"),
-    "has": _flag("has", "links", "hashtags", "cashtags", "mentions", "media", "images", "videos"),
+    "has": _flag("has", *_HAS),
     "since": lambda value, _: Days(_day(value), _LAST_DAY),
     "until": lambda value, _: Days(0, _day(value)),
     "min_faves": lambda value, _: MinLikes(number(value)),
     "filter": _filter,
 }
 #: X's other operators. Searching for them as words would quietly give the wrong tweets.
-UNSUPPORTED = frozenset(
-    {"lang", "list", "place", "near", "retweets_of", "min_retweets", "min_replies", "since_id", "max_id"}
+UNSUPPORTED = re.compile(
+    r"lang|list|near|within|geocode|exclude|include|context|entity|sample|source|point_radius|bounding_box"
+    r"|(?:place|bio|retweets_of|quotes_of|in_reply_to)(?:_\w+)?|(?:min|max|since|until|within|quoted)_\w+"
 )

@@ -101,13 +101,15 @@ class _Parser:
             if sum(map(token.count, _QUOTES)) == 1:
                 raise _fault(start + max(map(token.find, _QUOTES)), "this quotation mark is never closed")
             name, colon, value = token.partition(":")
-            if colon and (name := name.lower()) in UNSUPPORTED:
-                raise _fault(start, f"{name}: is not supported; put it in quotation marks to search for it")
-            if colon and name in OPERATORS:
+            if colon and (name := name.lower()) in OPERATORS:
                 try:
                     return OPERATORS[name](value.strip(_QUOTES), self._accounts)
                 except ValueError as takes:
                     raise _fault(start + len(name) + 1, f"{name}: takes {takes}") from None
+            if value and UNSUPPORTED.fullmatch(name):
+                raise _fault(
+                    start, "this operator is not supported; put it in quotation marks to search for it"
+                )
             if token[0] in _SIGNS and (entities := text.entities(token)) and not entities[0].start:
                 tag, rest = Terms([analysis.tag(token[: entities[0].end])]), _words(token[entities[0].end :])
                 return And([tag, rest]) if rest else tag

@@ -167,7 +167,7 @@ class Answer(_message.Message):
     PROTECTED_FIELD_NUMBER: _builtins.int
     PARTIAL_FIELD_NUMBER: _builtins.int
     partial: _builtins.bool
-    """Some of the range is being rebuilt, and was not searched."""
+    """Some of the range is being rebuilt, or the index is behind and the operator allows that."""
     @_builtins.property
     def public(self) -> Global___Hits:
         """The realtime tier, followed by the archive."""

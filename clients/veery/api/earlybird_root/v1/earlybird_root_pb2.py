@@ -26,7 +26,7 @@ from veery.api.earlybird.v1 import earlybird_pb2 as veery_dot_api_dot_earlybird_
 from veery.api.types.v1 import types_pb2 as veery_dot_api_dot_types_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n0veery/api/earlybird_root/v1/earlybird_root.proto\x12\x1bveery.api.earlybird_root.v1\x1a&veery/api/earlybird/v1/earlybird.proto\x1a\x1eveery/api/types/v1/types.proto\"\x91\x01\n\rSearchRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\r\n\x05query\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x31\n\x05order\x18\x05 \x01(\x0e\x32\".veery.api.earlybird_root.v1.Order\"8\n\x0eSearchResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"R\n\x12\x42\x61tchSearchRequest\x12<\n\x08requests\x18\x01 \x03(\x0b\x32*.veery.api.earlybird_root.v1.SearchRequest\"\xf5\x01\n\x13\x42\x61tchSearchResponse\x12>\n\tresponses\x18\x01 \x03(\x0b\x32+.veery.api.earlybird_root.v1.SearchResponse\x12P\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32>.veery.api.earlybird_root.v1.BatchSearchResponse.FailuresEntry\x1aL\n\rFailuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.veery.api.types.v1.Failure:\x02\x38\x01\"L\n\x12SearchUsersRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x0e\n\x06prefix\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x05\">\n\x13SearchUsersResponse\x12\'\n\x05users\x18\x01 \x03(\x0b\x32\x18.veery.api.types.v1.User\"!\n\x10GetTrendsRequest\x12\r\n\x05limit\x18\x01 \x01(\x05\"R\n\x05Trend\x12\x0f\n\x07hashtag\x18\x01 \x01(\t\x12\x0f\n\x07\x61uthors\x18\x02 \x01(\x05\x12\x18\n\x10\x65xpected_authors\x18\x03 \x01(\x01\x12\r\n\x05score\x18\x04 \x01(\x01\"Y\n\x11GetTrendsResponse\x12\x32\n\x06trends\x18\x01 \x03(\x0b\x32\".veery.api.earlybird_root.v1.Trend\x12\x10\n\x08\x64\x65graded\x18\x02 \x01(\x08\"\x10\n\x0eReindexRequest\"\x11\n\x0fReindexResponse\"\x17\n\x15GetIndexStatusRequest\"_\n\x16GetIndexStatusResponse\x12\x45\n\npartitions\x18\x01 \x03(\x0b\x32\x31.veery.api.earlybird.v1.DescribePartitionResponse\"M\n\x16RecentByAuthorsRequest\x12\x10\n\x08position\x18\x01 \x01(\x0c\x12\x12\n\nauthor_ids\x18\x02 \x03(\x03\x12\r\n\x05limit\x18\x03 \x01(\x05\"L\n\x17RecentByAuthorsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x12\x12\n\nauthor_ids\x18\x02 \x03(\x03\x12\x10\n\x08\x64\x65graded\x18\x03 \x01(\x08*E\n\x05Order\x12\x15\n\x11ORDER_UNSPECIFIED\x10\x00\x12\x10\n\x0cORDER_LATEST\x10\x01\x12\x13\n\x0fORDER_RELEVANCE\x10\x02\x32\xc1\x05\n\rSearchService\x12\x66\n\x06Search\x12*.veery.api.earlybird_root.v1.SearchRequest\x1a+.veery.api.earlybird_root.v1.SearchResponse\"\x03\x90\x02\x01\x12u\n\x0b\x42\x61tchSearch\x12/.veery.api.earlybird_root.v1.BatchSearchRequest\x1a\x30.veery.api.earlybird_root.v1.BatchSearchResponse\"\x03\x90\x02\x01\x12u\n\x0bSearchUsers\x12/.veery.api.earlybird_root.v1.SearchUsersRequest\x1a\x30.veery.api.earlybird_root.v1.SearchUsersResponse\"\x03\x90\x02\x01\x12o\n\tGetTrends\x12-.veery.api.earlybird_root.v1.GetTrendsRequest\x1a..veery.api.earlybird_root.v1.GetTrendsResponse\"\x03\x90\x02\x01\x12i\n\x07Reindex\x12+.veery.api.earlybird_root.v1.ReindexRequest\x1a,.veery.api.earlybird_root.v1.ReindexResponse\"\x03\x90\x02\x02\x12~\n\x0eGetIndexStatus\x12\x32.veery.api.earlybird_root.v1.GetIndexStatusRequest\x1a\x33.veery.api.earlybird_root.v1.GetIndexStatusResponse\"\x03\x90\x02\x01\x32\xa2\x01\n\x1c\x45\x61rlybirdRootInternalService\x12\x81\x01\n\x0fRecentByAuthors\x12\x33.veery.api.earlybird_root.v1.RecentByAuthorsRequest\x1a\x34.veery.api.earlybird_root.v1.RecentByAuthorsResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n0veery/api/earlybird_root/v1/earlybird_root.proto\x12\x1bveery.api.earlybird_root.v1\x1a&veery/api/earlybird/v1/earlybird.proto\x1a\x1eveery/api/types/v1/types.proto\"\x91\x01\n\rSearchRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\r\n\x05query\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x31\n\x05order\x18\x05 \x01(\x0e\x32\".veery.api.earlybird_root.v1.Order\"8\n\x0eSearchResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.veery.api.types.v1.Page\"R\n\x12\x42\x61tchSearchRequest\x12<\n\x08requests\x18\x01 \x03(\x0b\x32*.veery.api.earlybird_root.v1.SearchRequest\"\xf5\x01\n\x13\x42\x61tchSearchResponse\x12>\n\tresponses\x18\x01 \x03(\x0b\x32+.veery.api.earlybird_root.v1.SearchResponse\x12P\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32>.veery.api.earlybird_root.v1.BatchSearchResponse.FailuresEntry\x1aL\n\rFailuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.veery.api.types.v1.Failure:\x02\x38\x01\"L\n\x12SearchUsersRequest\x12\x17\n\tviewer_id\x18\x01 \x01(\x03\x42\x04\xc8\xda\x18\x01\x12\x0e\n\x06prefix\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x05\">\n\x13SearchUsersResponse\x12\'\n\x05users\x18\x01 \x03(\x0b\x32\x18.veery.api.types.v1.User\"!\n\x10GetTrendsRequest\x12\r\n\x05limit\x18\x01 \x01(\x05\"R\n\x05Trend\x12\x0f\n\x07hashtag\x18\x01 \x01(\t\x12\x0f\n\x07\x61uthors\x18\x02 \x01(\x05\x12\x18\n\x10\x65xpected_authors\x18\x03 \x01(\x01\x12\r\n\x05score\x18\x04 \x01(\x01\"Y\n\x11GetTrendsResponse\x12\x32\n\x06trends\x18\x01 \x03(\x0b\x32\".veery.api.earlybird_root.v1.Trend\x12\x10\n\x08\x64\x65graded\x18\x02 \x01(\x08\"$\n\x0eReindexRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"\x11\n\x0fReindexResponse\"\x17\n\x15GetIndexStatusRequest\"_\n\x16GetIndexStatusResponse\x12\x45\n\npartitions\x18\x01 \x03(\x0b\x32\x31.veery.api.earlybird.v1.DescribePartitionResponse\"M\n\x16RecentByAuthorsRequest\x12\x10\n\x08position\x18\x01 \x01(\x0c\x12\x12\n\nauthor_ids\x18\x02 \x03(\x03\x12\r\n\x05limit\x18\x03 \x01(\x05\"L\n\x17RecentByAuthorsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x12\x12\n\nauthor_ids\x18\x02 \x03(\x03\x12\x10\n\x08\x64\x65graded\x18\x03 \x01(\x08*E\n\x05Order\x12\x15\n\x11ORDER_UNSPECIFIED\x10\x00\x12\x10\n\x0cORDER_LATEST\x10\x01\x12\x13\n\x0fORDER_RELEVANCE\x10\x02\x32\xc1\x05\n\rSearchService\x12\x66\n\x06Search\x12*.veery.api.earlybird_root.v1.SearchRequest\x1a+.veery.api.earlybird_root.v1.SearchResponse\"\x03\x90\x02\x01\x12u\n\x0b\x42\x61tchSearch\x12/.veery.api.earlybird_root.v1.BatchSearchRequest\x1a\x30.veery.api.earlybird_root.v1.BatchSearchResponse\"\x03\x90\x02\x01\x12u\n\x0bSearchUsers\x12/.veery.api.earlybird_root.v1.SearchUsersRequest\x1a\x30.veery.api.earlybird_root.v1.SearchUsersResponse\"\x03\x90\x02\x01\x12o\n\tGetTrends\x12-.veery.api.earlybird_root.v1.GetTrendsRequest\x1a..veery.api.earlybird_root.v1.GetTrendsResponse\"\x03\x90\x02\x01\x12i\n\x07Reindex\x12+.veery.api.earlybird_root.v1.ReindexRequest\x1a,.veery.api.earlybird_root.v1.ReindexResponse\"\x03\x90\x02\x02\x12~\n\x0eGetIndexStatus\x12\x32.veery.api.earlybird_root.v1.GetIndexStatusRequest\x1a\x33.veery.api.earlybird_root.v1.GetIndexStatusResponse\"\x03\x90\x02\x01\x32\xa2\x01\n\x1c\x45\x61rlybirdRootInternalService\x12\x81\x01\n\x0fRecentByAuthors\x12\x33.veery.api.earlybird_root.v1.RecentByAuthorsRequest\x1a\x34.veery.api.earlybird_root.v1.RecentByAuthorsResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -53,8 +53,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHSERVICE'].methods_by_name['GetIndexStatus']._serialized_options = b'\220\002\001'
   _globals['_EARLYBIRDROOTINTERNALSERVICE'].methods_by_name['RecentByAuthors']._loaded_options = None
   _globals['_EARLYBIRDROOTINTERNALSERVICE'].methods_by_name['RecentByAuthors']._serialized_options = b'\220\002\001'
-  _globals['_ORDER']._serialized_start=1359
-  _globals['_ORDER']._serialized_end=1428
+  _globals['_ORDER']._serialized_start=1379
+  _globals['_ORDER']._serialized_end=1448
   _globals['_SEARCHREQUEST']._serialized_start=154
   _globals['_SEARCHREQUEST']._serialized_end=299
   _globals['_SEARCHRESPONSE']._serialized_start=301
@@ -76,19 +76,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETTRENDSRESPONSE']._serialized_start=952
   _globals['_GETTRENDSRESPONSE']._serialized_end=1041
   _globals['_REINDEXREQUEST']._serialized_start=1043
-  _globals['_REINDEXREQUEST']._serialized_end=1059
-  _globals['_REINDEXRESPONSE']._serialized_start=1061
-  _globals['_REINDEXRESPONSE']._serialized_end=1078
-  _globals['_GETINDEXSTATUSREQUEST']._serialized_start=1080
-  _globals['_GETINDEXSTATUSREQUEST']._serialized_end=1103
-  _globals['_GETINDEXSTATUSRESPONSE']._serialized_start=1105
-  _globals['_GETINDEXSTATUSRESPONSE']._serialized_end=1200
-  _globals['_RECENTBYAUTHORSREQUEST']._serialized_start=1202
-  _globals['_RECENTBYAUTHORSREQUEST']._serialized_end=1279
-  _globals['_RECENTBYAUTHORSRESPONSE']._serialized_start=1281
-  _globals['_RECENTBYAUTHORSRESPONSE']._serialized_end=1357
-  _globals['_SEARCHSERVICE']._serialized_start=1431
-  _globals['_SEARCHSERVICE']._serialized_end=2136
-  _globals['_EARLYBIRDROOTINTERNALSERVICE']._serialized_start=2139
-  _globals['_EARLYBIRDROOTINTERNALSERVICE']._serialized_end=2301
+  _globals['_REINDEXREQUEST']._serialized_end=1079
+  _globals['_REINDEXRESPONSE']._serialized_start=1081
+  _globals['_REINDEXRESPONSE']._serialized_end=1098
+  _globals['_GETINDEXSTATUSREQUEST']._serialized_start=1100
+  _globals['_GETINDEXSTATUSREQUEST']._serialized_end=1123
+  _globals['_GETINDEXSTATUSRESPONSE']._serialized_start=1125
+  _globals['_GETINDEXSTATUSRESPONSE']._serialized_end=1220
+  _globals['_RECENTBYAUTHORSREQUEST']._serialized_start=1222
+  _globals['_RECENTBYAUTHORSREQUEST']._serialized_end=1299
+  _globals['_RECENTBYAUTHORSRESPONSE']._serialized_start=1301
+  _globals['_RECENTBYAUTHORSRESPONSE']._serialized_end=1377
+  _globals['_SEARCHSERVICE']._serialized_start=1451
+  _globals['_SEARCHSERVICE']._serialized_end=2156
+  _globals['_EARLYBIRDROOTINTERNALSERVICE']._serialized_start=2159
+  _globals['_EARLYBIRDROOTINTERNALSERVICE']._serialized_end=2321
 # @@protoc_insertion_point(module_scope)
