@@ -122,10 +122,10 @@ class CheckpointStore:
         delivered = await self._run("deliver", keys, [bucket.stored, moved.stored, self.length, *entries])
         return moved if delivered else None
 
-    async def remove(self, user_ids: Sequence[int], tweet_id: int, author_id: int) -> None:
-        await self._run(
-            "remove", list(map(timeline_key, user_ids)), [struct.pack(">qq", tweet_id, author_id)]
-        )
+    async def remove(self, user_ids: Sequence[int], entries: Sequence[bytes]) -> None:
+        """Takes each user's entries out. The users are of one bucket."""
+        if user_ids:
+            await self._run("remove", list(map(timeline_key, user_ids)), entries)
 
     async def drop(self, bucket: Bucket) -> None:
         """Makes all of a bucket's timelines count as absent."""

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from veery.api.events.v1.events_pb2 import KIND_ENTRY_REMOVED, KIND_TWEET_POSTED, Event
 from veery_mesh import Batcher, Error, Unavailable, resumed
-from veery_servers.checkpoints.store import BUCKETS, Bucket
+from veery_servers.checkpoints.store import Bucket
 from veery_servers.events import log
 from veery_servers.events.position import Position
 from veery_servers.fanout.audiences import audience_cache
@@ -161,17 +161,18 @@ class Worker:
         self, buckets: list[Bucket], step: _Step, failed: dict[int, Unavailable]
     ) -> list[Bucket]:
         """Gives the buckets that moved. The others had changed, and the next pass reads them again."""
-        removed = [(event, users) for event, users in step.events if event.kind == KIND_ENTRY_REMOVED]
-        gone = {event.tweet_id for event, _ in removed}
+        removed = {(e.tweet_id, e.user_id): users for e, users in step.events if e.kind == KIND_ENTRY_REMOVED}
+        gone = {tweet_id for tweet_id, _ in removed}
         posts = {(e.tweet_id, e.user_id): users for e, users in step.events if e.tweet_id not in gone}
-        deliveries = Deliveries(list(posts), list(posts.values()), [bucket.number for bucket in buckets])
+        numbers = [bucket.number for bucket in buckets]
+        deliveries = Deliveries(list(posts), list(posts.values()), numbers)
+        removals = Deliveries(list(removed), list(removed.values()), numbers) if removed else None
         DELIVERIES.of().value += deliveries.count
         moved = []
         for bucket in buckets:
             try:
-                for event, users in removed:
-                    if holders := users[users % BUCKETS == bucket.number].tolist():
-                        await self._store.remove(holders, event.tweet_id, event.user_id)
+                if removals:
+                    await self._store.remove(*removals.in_bucket(bucket.number))
                 moved.append(
                     await self._store.deliver(bucket, step.end, *deliveries.in_bucket(bucket.number))
                 )
