@@ -11,7 +11,7 @@ demo: install
 	exec $(BIN)/veery up --demo $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 # The tests that need heavier programs. Jaeger is built with Go.
 test-scale: install

@@ -67,7 +67,7 @@ class HomeTimelines:
 
     async def _checkpoints(self, wanted: list[tuple[int, int, int]]) -> list[Checkpoint | None] | None:
         """None if Redis is of no use."""
-        if not self._node.settings.fanout_limit:
+        if not (self._node.settings.fanout_limit and wanted):
             return None
         counts = [limit if before == NEWEST else WHOLE for _, before, limit in wanted]
         try:
