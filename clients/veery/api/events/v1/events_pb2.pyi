@@ -33,6 +33,8 @@ class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Kind.ValueType],
     """The version of the revocations of `user_id`, which is 0 for service tokens."""
     KIND_SIGNING_KEYS_CHANGED: _Kind.ValueType  # 4
     """The version of the signing keys."""
+    KIND_USER_DELETED: _Kind.ValueType  # 5
+    """The last version of the account `user_id`. The events of its erasure follow."""
     KIND_FOLLOWED: _Kind.ValueType  # 10
     """`user_id` did this to `other_user_id`; the version of `user_id`'s relations.
     Imported follows have no event of their own.
@@ -76,6 +78,8 @@ class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Kind.ValueType],
     """The version of the list of promoted tweets."""
     KIND_MODELS_CHANGED: _Kind.ValueType  # 82
     """The version of For You's models."""
+    KIND_SIGNALS_ERASED: _Kind.ValueType  # 83
+    """The deleted account `user_id` has no tweets, likes or signals left. It has no version."""
     KIND_REINDEX_REQUESTED: _Kind.ValueType  # 90
     """The search index is to be built again. It has no version."""
 
@@ -90,6 +94,8 @@ KIND_TOKENS_REVOKED: Kind.ValueType  # 3
 """The version of the revocations of `user_id`, which is 0 for service tokens."""
 KIND_SIGNING_KEYS_CHANGED: Kind.ValueType  # 4
 """The version of the signing keys."""
+KIND_USER_DELETED: Kind.ValueType  # 5
+"""The last version of the account `user_id`. The events of its erasure follow."""
 KIND_FOLLOWED: Kind.ValueType  # 10
 """`user_id` did this to `other_user_id`; the version of `user_id`'s relations.
 Imported follows have no event of their own.
@@ -133,6 +139,8 @@ KIND_PROMOTIONS_CHANGED: Kind.ValueType  # 81
 """The version of the list of promoted tweets."""
 KIND_MODELS_CHANGED: Kind.ValueType  # 82
 """The version of For You's models."""
+KIND_SIGNALS_ERASED: Kind.ValueType  # 83
+"""The deleted account `user_id` has no tweets, likes or signals left. It has no version."""
 KIND_REINDEX_REQUESTED: Kind.ValueType  # 90
 """The search index is to be built again. It has no version."""
 Global___Kind: _TypeAlias = Kind  # noqa: Y015
