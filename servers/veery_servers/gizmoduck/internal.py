@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from veery.api.gizmoduck.v1 import gizmoduck_pb2 as pb
-from veery.api.types.v1.types_pb2 import ImportReport
 from veery_servers.events.writer import Writer
 from veery_servers.gizmoduck import prefixes, tables
 from veery_servers.gizmoduck.draft import LONGEST_DISPLAY_NAME, UserChange, made_up_handles
 from veery_servers.inputs import limits
-from veery_servers.inputs.imports import report_on
+from veery_servers.inputs.imports import report_of, report_on
 from veery_servers.storage.database import Database
 
 _KNOWN = "SELECT array_agg(id) FROM users WHERE id = ANY($1)"
@@ -63,5 +62,9 @@ class GizmoduckInternal:
         rows = list(map(tables.UserRow, *columns.values()))
         handles = (each for row in rows for each in ([row.handle] if row.handle else made_up_handles(row.id)))
         names = [*map(tables.handle_name, handles), *map(tables.external_name, request.external_ids)]
-        change = UserChange(lambda draft: report_on(zip(rows), draft.add_imported), request.ids, names)
-        return pb.ImportUsersResponse(report=ImportReport.FromString(await self._writer.write_bulk(change)))
+        change = UserChange(
+            lambda draft: report_on(zip(rows), draft.add_imported, dry_run=request.dry_run),
+            request.ids,
+            names,
+        )
+        return pb.ImportUsersResponse(report=await report_of(self._writer.write_bulk(change)))

@@ -39,8 +39,10 @@ class GraphChange:
     # Actor and other account. They are the same for a change to one account.
     pairs: Collection[tuple[int, int]]
     words: Collection[tuple[int, str]] = ()
-    # It only adds follows, and has no event for each.
+    # It has no event for each edge.
     imported: bool = False
+    # It only adds follows, so fewer edges are read.
+    only_following: bool = False
 
 
 class GraphDraft:
@@ -59,7 +61,8 @@ class GraphDraft:
         draft = GraphDraft(follow_limit, transaction, any(change.imported for change in changes))
         pairs = [pair for change in changes for pair in change.pairs]
         nodes = await draft._nodes.load(set(chain.from_iterable(pairs)), lock=True)
-        await draft._edges.load(sorted(_possible_edges(pairs, nodes, draft._imported)))
+        only_following = all(change.only_following for change in changes)
+        await draft._edges.load(sorted(_possible_edges(pairs, nodes, only_following)))
         await draft._words.load({key for change in changes for key in change.words})
         return draft
 

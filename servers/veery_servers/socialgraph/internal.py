@@ -1,16 +1,20 @@
 """SocialGraph's internal RPCs."""
 
-from veery.api.gizmoduck.v1.gizmoduck_pb2 import FindUnknownUsersRequest
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 from veery.api.socialgraph.v1 import socialgraph_pb2 as pb
 from veery.api.types.v1.types_pb2 import ImportReport
+from veery_mesh import InvalidArgument
 from veery_servers.events.writer import Writer
 from veery_servers.hydration.caches import no_such_user
 from veery_servers.inputs import limits
-from veery_servers.inputs.imports import report_on
+from veery_servers.inputs.imports import report_of, report_on, unknown_users
 from veery_servers.node import Node
 from veery_servers.socialgraph import queries
 from veery_servers.socialgraph.draft import GraphChange, GraphDraft
-from veery_servers.socialgraph.tables import NODES, REQUESTED_BY, NodeRow
+from veery_servers.socialgraph.tables import BLOCKING, MUTING, NODES, REQUESTED_BY, NodeRow
 
 _APPROVED_AT_ONCE = 1_000
 
@@ -70,24 +74,53 @@ class SocialGraphInternal:
         return pb.SettleRequestsResponse()
 
     async def import_follows(self, request: pb.ImportFollowsRequest) -> pb.ImportFollowsResponse:
-        limits.check_columns(followers=request.followers, followees=request.followees)
-        followers, followees = request.followers[:], request.followees[:]
-        pairs = list(zip(followers, followees, strict=True))
-        asked = FindUnknownUsersRequest(ids={*followers, *followees})
-        unknown = set((await self._node.peers.gizmoduck.FindUnknownUsers(asked)).ids)
+        report = await self._import(
+            request, GraphDraft.follow, follower=request.followers[:], followee=request.followees[:]
+        )
+        return pb.ImportFollowsResponse(report=report)
+
+    async def import_restrictions(
+        self, request: pb.ImportRestrictionsRequest
+    ) -> pb.ImportRestrictionsResponse:
+        if request.users and request.relation not in (BLOCKING, MUTING):
+            raise InvalidArgument("relation must be RELATION_BLOCKING or RELATION_MUTING", "BAD_FIELD")
+        restrict = partial(_restrict, request.relation)
+        report = await self._import(request, restrict, user=request.users[:], other=request.others[:])
+        return pb.ImportRestrictionsResponse(report=report)
+
+    async def _import(
+        self, request: Any, relate: Callable[[GraphDraft, int, int], bool], **columns: list[int]
+    ) -> ImportReport:
+        limits.check_columns(**{f"{name}s": ids for name, ids in columns.items()})
+        (first, users), (second, others) = columns.items()
+        pairs = list(zip(users, others, strict=True))
+        unknown = await unknown_users(self._node.peers.gizmoduck, request, {*users, *others})
 
         def apply(draft: GraphDraft) -> bytes:
-            def add(follower: int, followee: int) -> bool:
-                if follower in unknown:
-                    raise no_such_user("follower", follower)
-                if followee in unknown:
-                    raise no_such_user("followee", followee)
-                return draft.follow(follower, followee)
+            def add(user: int, other: int) -> bool:
+                if user in unknown:
+                    raise no_such_user(first, user)
+                if other in unknown:
+                    raise no_such_user(second, other)
+                return relate(draft, user, other)
 
-            return report_on(pairs, add)
+            return report_on(pairs, add, dry_run=request.dry_run)
 
-        report = await self._writer.write_bulk(GraphChange(apply, pairs, imported=True))
-        return pb.ImportFollowsResponse(report=ImportReport.FromString(report))
+        change = GraphChange(apply, pairs, imported=True, only_following=relate is GraphDraft.follow)
+        return await report_of(self._writer.write_bulk(change))
+
+
+def _restrict(relation: int, draft: GraphDraft, user: int, other: int) -> bool:
+    if user == other:
+        verb = "block" if relation == BLOCKING else "mute"
+        raise InvalidArgument(f"user {user} cannot {verb} themselves", "SELF_RELATION")
+    if draft.has(user, relation, other):
+        return False
+    if relation == BLOCKING:
+        draft.block(user, other)
+    else:
+        draft.set(user, relation, other, True)
+    return True
 
 
 def _approving(user_id: int, followers: list[int], public_at: int) -> GraphChange:

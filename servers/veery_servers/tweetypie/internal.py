@@ -1,8 +1,8 @@
 """Tweetypie's internal RPCs."""
 
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
-from veery.api.types.v1.types_pb2 import ImportReport
 from veery_servers.events.writer import Writer
+from veery_servers.inputs.imports import report_of
 from veery_servers.inputs.limits import row_limit
 from veery_servers.node import Node
 from veery_servers.tweetypie import imports, queries
@@ -52,9 +52,9 @@ class TweetypieInternal:
         return pb.ListConversationResponse(ids=ids)
 
     async def import_tweets(self, request: pb.ImportTweetsRequest) -> pb.ImportTweetsResponse:
-        report = await self._writer.write_bulk(await imports.prepare_tweets(self._node, request))
-        return pb.ImportTweetsResponse(report=ImportReport.FromString(report))
+        change = await imports.prepare_tweets(self._node, request)
+        return pb.ImportTweetsResponse(report=await report_of(self._writer.write_bulk(change)))
 
     async def import_likes(self, request: pb.ImportLikesRequest) -> pb.ImportLikesResponse:
-        report = await self._writer.write_bulk(await imports.prepare_likes(self._node, request))
-        return pb.ImportLikesResponse(report=ImportReport.FromString(report))
+        change = await imports.prepare_likes(self._node, request)
+        return pb.ImportLikesResponse(report=await report_of(self._writer.write_bulk(change)))

@@ -1096,6 +1096,12 @@ class ImportFollowsRequest(_message.Message):
 
     FOLLOWERS_FIELD_NUMBER: _builtins.int
     FOLLOWEES_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    ASSUME_USERS_FIELD_NUMBER: _builtins.int
+    dry_run: _builtins.bool
+    """Reports what would happen, and stores nothing."""
+    assume_users: _builtins.bool
+    """In a dry run, every account counts as being there."""
     @_builtins.property
     def followers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
@@ -1105,10 +1111,12 @@ class ImportFollowsRequest(_message.Message):
         *,
         followers: _abc.Iterable[_builtins.int] | None = ...,
         followees: _abc.Iterable[_builtins.int] | None = ...,
+        dry_run: _builtins.bool = ...,
+        assume_users: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["followees", b"followees", "followers", b"followers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assume_users", b"assume_users", "dry_run", b"dry_run", "followees", b"followees", "followers", b"followers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1135,3 +1143,63 @@ class ImportFollowsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ImportFollowsResponse: _TypeAlias = ImportFollowsResponse  # noqa: Y015
+
+@_typing.final
+class ImportRestrictionsRequest(_message.Message):
+    """Rows as columns of equal length: at most 50,000."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELATION_FIELD_NUMBER: _builtins.int
+    USERS_FIELD_NUMBER: _builtins.int
+    OTHERS_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    ASSUME_USERS_FIELD_NUMBER: _builtins.int
+    relation: Global___Relation.ValueType
+    """RELATION_BLOCKING or RELATION_MUTING."""
+    dry_run: _builtins.bool
+    """Reports what would happen, and stores nothing."""
+    assume_users: _builtins.bool
+    """In a dry run, every account counts as being there."""
+    @_builtins.property
+    def users(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def others(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        relation: Global___Relation.ValueType = ...,
+        users: _abc.Iterable[_builtins.int] | None = ...,
+        others: _abc.Iterable[_builtins.int] | None = ...,
+        dry_run: _builtins.bool = ...,
+        assume_users: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assume_users", b"assume_users", "dry_run", b"dry_run", "others", b"others", "relation", b"relation", "users", b"users"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportRestrictionsRequest: _TypeAlias = ImportRestrictionsRequest  # noqa: Y015
+
+@_typing.final
+class ImportRestrictionsResponse(_message.Message):
+    """The response of ImportRestrictions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPORT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def report(self) -> _types_pb2.ImportReport: ...
+    def __init__(
+        self,
+        *,
+        report: _types_pb2.ImportReport | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportRestrictionsResponse: _TypeAlias = ImportRestrictionsResponse  # noqa: Y015

@@ -679,6 +679,11 @@ class SocialGraphInternalServiceStub(object):
                 request_serializer=veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportFollowsRequest.SerializeToString,
                 response_deserializer=veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportFollowsResponse.FromString,
                 _registered_method=True)
+        self.ImportRestrictions = channel.unary_unary(
+                '/veery.api.socialgraph.v1.SocialGraphInternalService/ImportRestrictions',
+                request_serializer=veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportRestrictionsRequest.SerializeToString,
+                response_deserializer=veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportRestrictionsResponse.FromString,
+                _registered_method=True)
 
 
 class SocialGraphInternalServiceServicer(object):
@@ -741,6 +746,13 @@ class SocialGraphInternalServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ImportRestrictions(self, request, context):
+        """Adds blocks or mutes. A block ends follows and requests both ways.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SocialGraphInternalServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -783,6 +795,11 @@ def add_SocialGraphInternalServiceServicer_to_server(servicer, server):
                     servicer.ImportFollows,
                     request_deserializer=veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportFollowsRequest.FromString,
                     response_serializer=veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportFollowsResponse.SerializeToString,
+            ),
+            'ImportRestrictions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportRestrictions,
+                    request_deserializer=veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportRestrictionsRequest.FromString,
+                    response_serializer=veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportRestrictionsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1002,6 +1019,33 @@ class SocialGraphInternalService(object):
             '/veery.api.socialgraph.v1.SocialGraphInternalService/ImportFollows',
             veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportFollowsRequest.SerializeToString,
             veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportFollowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportRestrictions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/veery.api.socialgraph.v1.SocialGraphInternalService/ImportRestrictions',
+            veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportRestrictionsRequest.SerializeToString,
+            veery_dot_api_dot_socialgraph_dot_v1_dot_socialgraph__pb2.ImportRestrictionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

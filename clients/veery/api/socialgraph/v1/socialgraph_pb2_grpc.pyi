@@ -224,6 +224,8 @@ class SocialGraphInternalServiceStub:
     """Approves the requests that were waiting when an account turned public."""
     ImportFollows: _grpc.UnaryUnaryMultiCallable[_socialgraph_pb2.ImportFollowsRequest, _socialgraph_pb2.ImportFollowsResponse]
     """Adds follows. That of a protected account counts as approved."""
+    ImportRestrictions: _grpc.UnaryUnaryMultiCallable[_socialgraph_pb2.ImportRestrictionsRequest, _socialgraph_pb2.ImportRestrictionsResponse]
+    """Adds blocks or mutes. A block ends follows and requests both ways."""
 
 @_typing.type_check_only
 class SocialGraphInternalServiceAsyncStub(SocialGraphInternalServiceStub):
@@ -246,6 +248,8 @@ class SocialGraphInternalServiceAsyncStub(SocialGraphInternalServiceStub):
     """Approves the requests that were waiting when an account turned public."""
     ImportFollows: _aio.UnaryUnaryMultiCallable[_socialgraph_pb2.ImportFollowsRequest, _socialgraph_pb2.ImportFollowsResponse]  # type: ignore[assignment]
     """Adds follows. That of a protected account counts as approved."""
+    ImportRestrictions: _aio.UnaryUnaryMultiCallable[_socialgraph_pb2.ImportRestrictionsRequest, _socialgraph_pb2.ImportRestrictionsResponse]  # type: ignore[assignment]
+    """Adds blocks or mutes. A block ends follows and requests both ways."""
 
 class SocialGraphInternalServiceServicer(metaclass=_abc_1.ABCMeta):
     """For Veery's own servers and its importer. Reads come from the database, to fill caches."""
@@ -313,5 +317,13 @@ class SocialGraphInternalServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_socialgraph_pb2.ImportFollowsResponse, _abc.Awaitable[_socialgraph_pb2.ImportFollowsResponse]]:
         """Adds follows. That of a protected account counts as approved."""
+
+    @_abc_1.abstractmethod
+    def ImportRestrictions(
+        self,
+        request: _socialgraph_pb2.ImportRestrictionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_socialgraph_pb2.ImportRestrictionsResponse, _abc.Awaitable[_socialgraph_pb2.ImportRestrictionsResponse]]:
+        """Adds blocks or mutes. A block ends follows and requests both ways."""
 
 def add_SocialGraphInternalServiceServicer_to_server(servicer: SocialGraphInternalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

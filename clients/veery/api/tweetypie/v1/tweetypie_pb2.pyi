@@ -1227,6 +1227,71 @@ class ListConversationResponse(_message.Message):
 Global___ListConversationResponse: _TypeAlias = ListConversationResponse  # noqa: Y015
 
 @_typing.final
+class TweetName(_message.Message):
+    """A tweet, as an import refers to it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    EXTERNAL_ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    external_id: _builtins.str
+    """What it was imported with."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        external_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["external_id", b"external_id", "id", b"id", "name", b"name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["external_id", b"external_id", "id", b"id", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_name: _TypeAlias = _typing.Literal["id", "external_id"]  # noqa: Y015
+    _WhichOneofArgType_name: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_name) -> _WhichOneofReturnType_name | None: ...
+
+Global___TweetName: _TypeAlias = TweetName  # noqa: Y015
+
+@_typing.final
+class ImportedLinks(_message.Message):
+    """The tweets that an imported one refers to. Each is stored already, or is an earlier row."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROW_FIELD_NUMBER: _builtins.int
+    REPLY_TO_FIELD_NUMBER: _builtins.int
+    QUOTE_FIELD_NUMBER: _builtins.int
+    RETWEET_OF_FIELD_NUMBER: _builtins.int
+    REPLY_TO_AUTHOR_FIELD_NUMBER: _builtins.int
+    row: _builtins.int
+    """The row's index in the request."""
+    reply_to_author: _builtins.int
+    """With this, a reply is kept even if the tweet that it answers is not there."""
+    @_builtins.property
+    def reply_to(self) -> Global___TweetName: ...
+    @_builtins.property
+    def quote(self) -> Global___TweetName: ...
+    @_builtins.property
+    def retweet_of(self) -> Global___TweetName: ...
+    def __init__(
+        self,
+        *,
+        row: _builtins.int = ...,
+        reply_to: Global___TweetName | None = ...,
+        quote: Global___TweetName | None = ...,
+        retweet_of: Global___TweetName | None = ...,
+        reply_to_author: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["quote", b"quote", "reply_to", b"reply_to", "retweet_of", b"retweet_of"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["quote", b"quote", "reply_to", b"reply_to", "reply_to_author", b"reply_to_author", "retweet_of", b"retweet_of", "row", b"row"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportedLinks: _TypeAlias = ImportedLinks  # noqa: Y015
+
+@_typing.final
 class ImportTweetsRequest(_message.Message):
     """Rows as columns of equal length: at most 50,000."""
 
@@ -1236,6 +1301,18 @@ class ImportTweetsRequest(_message.Message):
     TEXTS_FIELD_NUMBER: _builtins.int
     CREATED_MS_FIELD_NUMBER: _builtins.int
     IDS_FIELD_NUMBER: _builtins.int
+    EXTERNAL_IDS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    QUOTES_ARE_OPTIONAL_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    ASSUME_USERS_FIELD_NUMBER: _builtins.int
+    ASSUMED_TWEETS_FIELD_NUMBER: _builtins.int
+    quotes_are_optional: _builtins.bool
+    """A quote of a tweet that is not there is kept, as a plain tweet."""
+    dry_run: _builtins.bool
+    """Reports what would happen, and stores nothing."""
+    assume_users: _builtins.bool
+    """In a dry run, every account counts as being there."""
     @_builtins.property
     def authors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
@@ -1248,6 +1325,18 @@ class ImportTweetsRequest(_message.Message):
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The id to keep, or 0 to mint one from the time."""
 
+    @_builtins.property
+    def external_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The caller's own ids, by which later rows can refer to these. It may be left out altogether."""
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedLinks]:
+        """Only for rows that have any."""
+
+    @_builtins.property
+    def assumed_tweets(self) -> _containers.RepeatedCompositeFieldContainer[Global___TweetName]:
+        """In a dry run, these count as being there."""
+
     def __init__(
         self,
         *,
@@ -1255,10 +1344,16 @@ class ImportTweetsRequest(_message.Message):
         texts: _abc.Iterable[_builtins.str] | None = ...,
         created_ms: _abc.Iterable[_builtins.int] | None = ...,
         ids: _abc.Iterable[_builtins.int] | None = ...,
+        external_ids: _abc.Iterable[_builtins.str] | None = ...,
+        links: _abc.Iterable[Global___ImportedLinks] | None = ...,
+        quotes_are_optional: _builtins.bool = ...,
+        dry_run: _builtins.bool = ...,
+        assume_users: _builtins.bool = ...,
+        assumed_tweets: _abc.Iterable[Global___TweetName] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["authors", b"authors", "created_ms", b"created_ms", "ids", b"ids", "texts", b"texts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assume_users", b"assume_users", "assumed_tweets", b"assumed_tweets", "authors", b"authors", "created_ms", b"created_ms", "dry_run", b"dry_run", "external_ids", b"external_ids", "ids", b"ids", "links", b"links", "quotes_are_optional", b"quotes_are_optional", "texts", b"texts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1295,6 +1390,13 @@ class ImportLikesRequest(_message.Message):
     USERS_FIELD_NUMBER: _builtins.int
     TWEETS_FIELD_NUMBER: _builtins.int
     CREATED_MS_FIELD_NUMBER: _builtins.int
+    EXTERNAL_TWEETS_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    ASSUME_USERS_FIELD_NUMBER: _builtins.int
+    dry_run: _builtins.bool
+    """Reports what would happen, and stores nothing."""
+    assume_users: _builtins.bool
+    """In a dry run, every account counts as being there."""
     @_builtins.property
     def users(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
@@ -1303,16 +1405,23 @@ class ImportLikesRequest(_message.Message):
     def created_ms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Unix time in milliseconds."""
 
+    @_builtins.property
+    def external_tweets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """In place of `tweets`: the external ids that they were imported with."""
+
     def __init__(
         self,
         *,
         users: _abc.Iterable[_builtins.int] | None = ...,
         tweets: _abc.Iterable[_builtins.int] | None = ...,
         created_ms: _abc.Iterable[_builtins.int] | None = ...,
+        external_tweets: _abc.Iterable[_builtins.str] | None = ...,
+        dry_run: _builtins.bool = ...,
+        assume_users: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_ms", b"created_ms", "tweets", b"tweets", "users", b"users"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assume_users", b"assume_users", "created_ms", b"created_ms", "dry_run", b"dry_run", "external_tweets", b"external_tweets", "tweets", b"tweets", "users", b"users"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
