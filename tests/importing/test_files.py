@@ -41,8 +41,11 @@ def test_every_format_gives_the_same_rows(tmp_path, suffix, packing, saved):
         CSV.replace(HEADER, '"author","text","createdAt"\n'),
         CSV.replace("\n", ",,\n"),
         'author, text, created_at\n1, "café, ""au"" lait", 100\n2, b, 200\n',
+        'Posts; all of "2024,,\n,,\n' + CSV,
+        CSV.replace("2,b", HEADER + "2,b"),
+        CSV.replace("author", "author_id"),
     ],
-    ids=["semicolons", "header spelling", "quoted header", "empty columns", "space after commas"],
+    ids=["semicolons", "spelling", "quoted", "empty columns", "spaces", "title", "joined", "_id"],
 )
 def test_csv_as_people_save_it(tmp_path, content):
     assert parsed(written(tmp_path / "t.csv", content)) == (ROWS, {})
@@ -150,6 +153,23 @@ def test_columns_that_are_left_out_are_named_once(tmp_path):
     path = written(tmp_path / "t.jsonl", JSONL.replace("}", ', "lang": "fr"}'))
     assert parsed(path, note=notes.append) == (ROWS, {})
     assert notes == ["columns that are not imported: 'lang'"]
+
+
+def test_lines_above_the_header_are_named_once_and_keep_their_numbers(tmp_path):
+    notes = []
+    path = written(tmp_path / "t.tsv", "Our posts\n\n" + TSV + "x\ta\t1\n")
+    rows, refusals = parsed(path, note=notes.append)
+    assert (rows, list(refusals)) == (ROWS, [6])
+    assert notes == ["lines above the header are not imported: 1, from 'Our posts'"]
+
+
+def test_ids_that_would_sort_out_of_time_are_pointed_out(tmp_path):
+    path = written(tmp_path / "t.csv", f"tweet_id,{HEADER}7,1,a,2024-01-01\n8,1,b,2024-01-02\n")
+    notes = []
+    assert [row[3] for row in parsed(path, note=notes.append)[0]] == [7, 8]
+    assert [row[3] for row in parsed(path, note=notes.append, external_tweets=True)[0]] == [0, 0]
+    (note,) = notes
+    assert "--external-tweets" in note
 
 
 def test_no_account_loses_its_protection_to_a_spelling(tmp_path):

@@ -1,59 +1,16 @@
-import asyncio
 import json
-import os
-import subprocess
-import sys
 from datetime import UTC, datetime
 
 import pytest
 
 import veery
-from tests.deployment import Deployment
-from tests.importing.reading import rows_in, written
-from veery_servers.importer.kinds import KINDS
-from veery_servers.importer.loading import Loader, Tally
-from veery_servers.peers import Peers
+from tests.importing.reading import tweets_of, written
+from veery_servers.importer.loading import Tally
 
 TWITTER_EPOCH_MS = 1_288_834_974_657
 SNOWFLAKE = 440322224407314432
 TWEETS = "author,text,created_at"
 WITH_IDS = f"{TWEETS},id"
-
-
-@pytest.fixture(scope="module")
-async def shared(stores):
-    async with Deployment(stores.postgres.url, stores.valkey.url) as deployment:
-        yield deployment
-
-
-@pytest.fixture
-def load(v, tmp_path):
-    """Imports lines of CSV, and gives the tally and the causes of refusals by line."""
-
-    async def run(kind, *lines, create_users=False):
-        tally, refusals = Tally(), {}
-        loader = Loader(Peers(v.channel), KINDS[kind], tally, create_users=create_users)
-        await loader.load(rows_in(written(tmp_path / "rows.csv", "\n".join(lines)), kind), refusals.update)
-        return tally, refusals
-
-    return run
-
-
-@pytest.fixture
-def command(shared):
-    variables = {"VEERY_ADDRESS": shared.address, "VEERY_TOKEN": shared.settings.token, "TZ": "IST-5:30"}
-    return lambda *arguments: asyncio.to_thread(
-        subprocess.run,
-        [sys.executable, "-m", "veery_servers.cli", "import", *arguments],
-        env=os.environ | variables,
-        capture_output=True,
-        text=True,
-        timeout=90,
-    )
-
-
-async def tweets_of(v, author):
-    return [item.tweet async for item in v.iter_user_timeline(author, author, page_size=200)]
 
 
 async def test_the_command_reports_bad_rows_by_line_and_loads_the_rest(v, command, tmp_path):

@@ -17,12 +17,17 @@ class Refusal(NamedTuple):
     cause: str
 
 
+class Absent(Refusal):
+    """The row names an account or a tweet that is not there."""
+
+
 # The line, the columns' names, and the cells. A table's first record is its header, with no cells.
 Record = tuple[int, tuple[str, ...], Sequence[Any] | None]
 Records = Iterator[Record | Refusal]
 
 _SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _SAY_WHICH = "give --format quoted-tsv if a spreadsheet or a CSV library wrote it, else --format plain-tsv"
+_EMPTY = "the file is empty"
 # Numbers stay as they were written, so that none passes through a float.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
@@ -34,9 +39,11 @@ def format_of(path: Path) -> str:
 
 
 def _json_lines(source: Source) -> Records:
+    empty = True
     for number, line in enumerate(source.lines(), 1):
         if line.isspace():
             continue
+        empty = False
         try:
             fields = _JSON.decode(line)
         except json.JSONDecodeError as error:
@@ -48,6 +55,8 @@ def _json_lines(source: Source) -> Records:
                 yield number, tuple(fields), list(fields.values())
             else:
                 yield Refusal(number, "not a JSON object; each line must be one, such as {...}")
+    if empty:
+        raise UnreadableFile(_EMPTY)
 
 
 def _csv(source: Source) -> Records:
@@ -61,16 +70,19 @@ def _csv(source: Source) -> Records:
 
 def _table(lines: Iterator[str], delimiter: str, *, quoted: bool = True, spaced: bool = False) -> Records:
     header: tuple[str, ...] = ()
+    repeated: list[str] = []
     for number, _, cells in _split(lines, delimiter, quoted, spaced):
         if isinstance(cells, csv.Error):
             cause = 'a quoted field does not end properly; close it, and write a " inside it as ""'
             if not header:
                 raise UnreadableFile(f"line {number}: {cause}")
             yield Refusal(number, cause)
-        elif not "".join(cells).strip():
+        # Files that were joined end to end repeat their header.
+        elif not "".join(cells).strip() or cells == repeated:
             continue
         elif not header:
-            yield number, (header := tuple(cells)), None
+            header, repeated = tuple(cells), cells
+            yield number, header, None
         elif len(cells) == len(header):
             yield number, header, cells
         # Only empty cells may be extra, and only nameless ones missing: the one lost could be `protected`.
@@ -78,6 +90,8 @@ def _table(lines: Iterator[str], delimiter: str, *, quoted: bool = True, spaced:
             yield Refusal(number, f"{len(cells)} fields, but the header has {len(header)}")
         else:
             yield number, header, cells + [""] * (len(header) - len(cells))
+    if not header:
+        raise UnreadableFile(_EMPTY)
 
 
 def _split(

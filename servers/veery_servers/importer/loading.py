@@ -1,21 +1,23 @@
-"""Sends rows in batches. One is in flight at a time, so they apply in the file's order."""
+"""Sends rows in batches. One is in flight at a time, so they apply in order, while the next is read."""
 
 import asyncio
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
-from veery.api.gizmoduck.v1.gizmoduck_pb2 import FindUnknownUsersRequest, ImportUsersRequest
-from veery_servers.importer.formats import Refusal
-from veery_servers.importer.kinds import Kind
+from veery_servers.importer import values
+from veery_servers.importer.accounts import Accounts
+from veery_servers.importer.batches import Batch, next_batch
+from veery_servers.importer.formats import Absent, Refusal
+from veery_servers.importer.journal import Journal
+from veery_servers.importer.kinds import Kind, tweet_name
+from veery_servers.importer.ordering import targets_first
 from veery_servers.importer.rows import Row
-from veery_servers.importer.source import UnreadableFile
+from veery_servers.importer.scratch import DiskMap
 from veery_servers.peers import Peers
 
-# At four bytes each, with one longest row more and the numbers, a request stays under 4 MiB.
-_BATCH_CHARACTERS = 600_000
-_MOST_IDS_REMEMBERED = 500_000
-_USERS_AT_ONCE = 10_000
+_ROWS_SAMPLED = 16
 
 
 @dataclass
@@ -24,87 +26,118 @@ class Tally:
     unchanged: int = 0
     refused: int = 0
     users_created: int = 0
+    # Of the unchanged, those that the journal told of.
+    skipped: int = 0
 
 
 @dataclass
-class _Batch:
-    lines: list[int] = field(default_factory=list)
-    rows: list[list[Any]] = field(default_factory=list)
-    refusals: list[Refusal] = field(default_factory=list)
-    request: Any = None
-    last: bool = False
-    # Why the file could not be read past these rows.
-    fault: UnreadableFile | None = None
-
-
 class Loader:
-    def __init__(self, peers: Peers, kind: Kind, tally: Tally, *, create_users: bool) -> None:
-        self._peers = peers
-        self._kind = kind
-        self._tally = tally
-        self._create_users = create_users
-        self._seen: set[int] = set()
+    peers: Peers
+    kind: Kind
+    tally: Tally
+    accounts: Accounts
+    create_users: bool = False
+    dry_run: bool = False
+    journal: Journal | None = None
 
     async def load(self, rows: Iterator[Row | Refusal], on_batch: Callable[[list[Refusal]], None]) -> None:
         """`on_batch` is given each batch's refusals, in the order of their lines."""
-        batch = await self._prepare(rows)
-        while not batch.last:
-            following = asyncio.create_task(self._prepare(rows))
-            try:
-                on_batch(await self._send(batch))
-                batch = await following
-            finally:
-                following.cancel()
-        on_batch(await self._send(batch))
+        if self.kind.name == "tweets":
+            rows = targets_first(self.kind, rows)
+        with closing(DiskMap()) as rehearsed:
+            batch = await self._prepare(rows)
+            while not batch.last:
+                following = asyncio.create_task(self._prepare(rows))
+                try:
+                    on_batch(await self._send(batch, rehearsed))
+                    batch = await following
+                finally:
+                    following.cancel()
+            on_batch(await self._send(batch, rehearsed))
         if batch.fault:
             raise batch.fault
+        if self.journal:
+            self.journal.finish()
 
-    async def _prepare(self, rows: Iterator[Row | Refusal]) -> _Batch:
-        batch = await asyncio.to_thread(self._read, rows)
+    async def _prepare(self, rows: Iterator[Row | Refusal]) -> Batch:
+        batch = await asyncio.to_thread(next_batch, rows, self.kind.batch_rows)
+        before = self.accounts.created
+        await (self._give_ids(batch) if self.kind.name == "users" else self._find_accounts(batch))
+        self.tally.users_created += self.accounts.created - before
         if batch.rows:
-            columns = dict(zip(self._kind.columns, zip(*batch.rows, strict=True), strict=True))
-            batch.request = self._kind.request(**{column.field: cells for column, cells in columns.items()})
-            if self._create_users:
-                await self._create(
-                    set().union(*(ids for column, ids in columns.items() if column.is_account))
-                )
+            batch.request = self._request(batch.rows, self.dry_run)
         return batch
 
-    def _read(self, rows: Iterator[Row | Refusal]) -> _Batch:
-        batch, characters = _Batch(), 0
-        try:
-            for count, row in enumerate(rows, 1):
-                if isinstance(row, Refusal):
-                    batch.refusals.append(row)
-                else:
-                    batch.lines.append(row[0])
-                    batch.rows.append(row[1])
-                    for value in row[1]:
-                        if type(value) is str:
-                            characters += len(value)
-                if count == self._kind.batch_rows or characters > _BATCH_CHARACTERS:
-                    return batch
-        except UnreadableFile as fault:
-            batch.fault = fault
-        batch.last = True
-        return batch
+    def _request(self, rows: list[list[Any]], dry_run: bool) -> Any:
+        fields = (column.field for column in self.kind.columns)
+        request = self.kind.request(
+            **dict(zip(fields, zip(*rows, strict=True), strict=True)), dry_run=dry_run
+        )
+        # External ids have been checked here.
+        if self.dry_run and (self.create_users or self.kind.external_users) and self.kind.name != "users":
+            request.assume_users = True
+        return request
 
-    async def _send(self, batch: _Batch) -> list[Refusal]:
-        if batch.rows:
-            report = (await self._kind.rpc(self._peers)(batch.request)).report
-            self._tally.added += report.added
-            self._tally.unchanged += report.unchanged
-            batch.refusals += [Refusal(batch.lines[at], why.message) for at, why in report.failures.items()]
-        self._tally.refused += len(batch.refusals)
+    async def _give_ids(self, batch: Batch) -> None:
+        own, external = self.kind.place_of("id"), self.kind.place_of("external_id")
+        ids = await self.accounts.ids_for_new({row[external] for row in batch.rows if not row[own]})
+        for row in batch.rows:
+            row[own] = row[own] or ids[row[external]]
+
+    async def _find_accounts(self, batch: Batch) -> None:
+        """Puts ids in place of external ones."""
+        columns = {place: column for place, column in enumerate(self.kind.columns) if column.is_account}
+        external = self.kind.external_users
+        if not external and not self.create_users:
+            return
+        names = {row[place] for place in columns for row in batch.rows} - {0}
+        ids = await self.accounts.ids_of(names, create=self.create_users)
+        if not external:
+            return
+        found, batch.lines, batch.rows = list(zip(batch.lines, batch.rows, strict=True)), [], []
+        for line, row in found:
+            for place, column in columns.items():
+                name, row[place] = row[place], ids.get(row[place], 0)
+                if column.required and not row[place]:
+                    cause = f"{column.name}: there is no user with the external id {values.shown(name)}"
+                    batch.refusals.append(Absent(line, cause))
+                    break
+            else:
+                batch.lines.append(line)
+                batch.rows.append(row)
+
+    async def _send(self, batch: Batch, rehearsed: DiskMap) -> list[Refusal]:
+        if batch.rows and await self._was_stored(batch):
+            self.tally.unchanged += len(batch.rows)
+            self.tally.skipped += len(batch.rows)
+        elif batch.rows:
+            rehearsing_tweets = self.dry_run and self.kind.name == "tweets"
+            if rehearsing_tweets:
+                self._assume_targets(batch, rehearsed)
+            report = (await self.kind.rpc(self.peers)(batch.request)).report
+            self.tally.added += report.added
+            self.tally.unchanged += report.unchanged
+            for at, why in report.failures.items():
+                refusal = Absent if why.reason.endswith("_NOT_FOUND") else Refusal
+                batch.refusals.append(refusal(batch.lines[at], why.message))
+            if rehearsing_tweets:
+                for at, row in enumerate(batch.rows):
+                    if at not in report.failures and (name := row[self.kind.name_place]):
+                        rehearsed.add(name)
+            if self.journal and not report.failures:
+                self.journal.add(batch.request)
+        self.tally.refused += len(batch.refusals)
         return sorted(batch.refusals)
 
-    async def _create(self, ids: set[int]) -> None:
-        """An account that cannot be made stays unknown, and its rows are refused for that."""
-        gizmoduck, ids = self._peers.gizmoduck, ids - self._seen
-        if len(self._seen) < _MOST_IDS_REMEMBERED:
-            self._seen |= ids
-        unknown = sorted((await gizmoduck.FindUnknownUsers(FindUnknownUsersRequest(ids=ids))).ids)
-        for at in range(0, len(unknown), _USERS_AT_ONCE):
-            some = unknown[at : at + _USERS_AT_ONCE]
-            created = await gizmoduck.ImportUsers(ImportUsersRequest(ids=some, handles=[""] * len(some)))
-            self._tally.users_created += created.report.added
+    async def _was_stored(self, batch: Batch) -> bool:
+        if not self.journal or batch.request not in self.journal:
+            return False
+        # The journal may be of another instance, or this one may have been restored from a backup.
+        sample = batch.rows[:: len(batch.rows) // _ROWS_SAMPLED + 1]
+        report = (await self.kind.rpc(self.peers)(self._request(sample, dry_run=True))).report
+        return bool(report.unchanged == len(sample))
+
+    def _assume_targets(self, batch: Batch, rehearsed: DiskMap) -> None:
+        """A dry run has stored none of the earlier batches' tweets."""
+        names = {row[place] for place in self.kind.link_places for row in batch.rows}
+        batch.request.assumed_tweets.extend(tweet_name(name) for name in names if name and name in rehearsed)

@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from veery_servers.importer import values
-from veery_servers.importer.formats import Records, Refusal
-from veery_servers.importer.kinds import Kind
-from veery_servers.importer.source import UnreadableFile
+from veery_servers.importer.formats import FORMATS, Records, Refusal
+from veery_servers.importer.kinds import Column, Kind
+from veery_servers.importer.source import Source, UnreadableFile
+from veery_servers.importer.titles import without_title
+from veery_servers.storage.snowflake import decode
 
 # The line, and a value for each of the kind's columns.
 Row = tuple[int, list[Any]]
@@ -19,12 +21,39 @@ _RESTRICTING = frozenset(
     ("protected", "private", "locked", "suspended", "hidden", "visibility", "deleted", "deletedat", "pending")
 )
 _MOST_NAMES_SHOWN = 50
+_DAY_MS = 86_400_000
 
 
 class _Layout(NamedTuple):
-    # Name, place in the record if it is there, and reader: the kind's columns, then restricting ones.
-    readers: list[tuple[str, int | None, Callable[[str], Any]]]
+    # A row of the values that columns have when they are left out, and a place for results to discard.
+    blank: list[Any]
+    # Name, place in the record, place in the row, and reader.
+    readers: list[tuple[str, int, int, Callable[[str], Any]]]
     unused: list[str]
+
+
+def read_file(kind: Kind, source: Source, form: str, note: Callable[[str], None]) -> Iterator[Row | Refusal]:
+    if form != "jsonl":
+        # A TSV file is read more than once.
+        source.trim = partial(without_title, is_header=partial(_is_header, kind), note=cache(note))
+    rows = read_rows(kind, FORMATS[form](source), note)
+    return _noting_serial_ids(kind, rows, note) if kind.name == "tweets" else rows
+
+
+def _noting_serial_ids(
+    kind: Kind, rows: Iterator[Row | Refusal], note: Callable[[str], None]
+) -> Iterator[Row | Refusal]:
+    """Feeds sort by id, so a table's own numbers would put its tweets below all others."""
+    for row in rows:
+        yield row
+        if not isinstance(row, Refusal) and (kept := row[1][kind.place_of("id")]):
+            if row[1][kind.place_of("created_at")] > decode(kept).unix_ms + _DAY_MS:
+                note(
+                    f"line {row[0]}: id {kept} is not a Snowflake of its time, and feeds sort by id; "
+                    "if the ids are your own, give --external-tweets"
+                )
+            break
+    yield from rows
 
 
 def read_rows(kind: Kind, records: Records, note: Callable[[str], None]) -> Iterator[Row | Refusal]:
@@ -33,62 +62,85 @@ def read_rows(kind: Kind, records: Records, note: Callable[[str], None]) -> Iter
 
     # Each line of JSON has names of its own.
     @lru_cache(maxsize=64)
-    def readers_for(names: tuple[str, ...]) -> list[tuple[str, int | None, Callable[[str], Any]]]:
-        readers, unused = _layout(kind, names)
-        if fresh := [name for name in unused if name not in noted][: _MOST_NAMES_SHOWN - len(noted)]:
+    def layout_for(names: tuple[str, ...]) -> _Layout:
+        layout = _layout(kind, names)
+        if fresh := [name for name in layout.unused if name not in noted][: _MOST_NAMES_SHOWN - len(noted)]:
             noted.update(fresh)
             note(f"columns that are not imported: {', '.join(map(values.shown, fresh))}")
-        return readers
+        return layout
 
-    empty, width = True, len(kind.columns)
+    current = None
     for record in records:
-        empty = False
         if isinstance(record, Refusal):
             yield record
             continue
         line, names, cells = record
-        try:
-            readers = readers_for(names)
-        except ValueError as error:
-            if cells is None:
-                raise UnreadableFile(f"line {line}, the header, {error}") from None
-            yield Refusal(line, f"the object {error}")
-            continue
+        if names is not current:
+            try:
+                blank, readers, _ = layout_for(names)
+            except ValueError as error:
+                if cells is None:
+                    raise UnreadableFile(f"line {line}, the header, {error}") from None
+                yield Refusal(line, f"the object {error}")
+                continue
+            current = names
         if cells is None:
             continue
-        row = []
+        row = blank.copy()
         try:
-            for name, place, read in readers:  # noqa: B007
-                cell = "" if place is None else cells[place]
-                row.append(read(cell if type(cell) is str else _as_text(cell)))
+            for name, source, target, read in readers:  # noqa: B007
+                cell = cells[source]
+                row[target] = read(cell if type(cell) is str else _as_text(cell))
         except ValueError as error:
             yield Refusal(line, f"{name} {error}")
         else:
-            yield line, row[:width]
-    if empty:
-        raise UnreadableFile("the file is empty")
+            del row[-1]
+            yield line, row
+
+
+def _is_header(kind: Kind, names: Sequence[str]) -> bool:
+    keys = _keys(kind, names)
+    return all(_places(column, keys) for column in kind.columns if column.required)
 
 
 def _layout(kind: Kind, names: tuple[str, ...]) -> _Layout:
     values.text("".join(names))
-    keys = list(map(_key, names))
-    layout = _Layout([], [])
-    for column in kind.columns:
-        key = _key(column.name)
-        if keys.count(key) > 1:
+    keys = _keys(kind, names)
+    layout = _Layout([None] * (len(kind.columns) + 1), [], [])
+    for target, column in enumerate(kind.columns):
+        if len(places := _places(column, keys)) > 1:
             raise ValueError(f"has the column {column.name} twice")
-        if column.required and key not in keys:
+        if places:
+            layout.readers.append((column.name, places[0], target, column.read))
+        elif column.required:
             needed = ", ".join(each.name for each in kind.columns if each.required)
             found = ", ".join(map(values.shown, names[:_MOST_NAMES_SHOWN])) or "none"
             raise ValueError(f"has no column {column.name}; it needs {needed}, and has {found}")
-        layout.readers.append((column.name, keys.index(key) if key in keys else None, column.read))
-    used = {place for _, place, _ in layout.readers}
+        else:
+            layout.blank[target] = column.read("")
+    used = {place for _, place, *_ in layout.readers}
     for place, key in enumerate(keys):
         if place not in used and key in _RESTRICTING:
-            layout.readers.append((values.shown(names[place]), place, values.unrestricted))
+            layout.readers.append((values.shown(names[place]), place, -1, values.unrestricted))
         elif place not in used and names[place].strip():
             layout.unused.append(names[place])
     return layout
+
+
+def _keys(kind: Kind, names: Sequence[str]) -> list[str]:
+    """Among tweets, `tweet_id` is the row's own, as `user_id` is among users."""
+    keys = list(map(_key, names))
+    if "id" not in keys:
+        keys = ["id" if key == f"{kind.name[:-1]}id" else key for key in keys]
+    if kind.external and "externalid" not in keys:
+        return ["externalid" if key == "id" else key for key in keys]
+    return keys
+
+
+def _places(column: Column, keys: list[str]) -> list[int]:
+    """Where the column is, under the first of its names that the record has."""
+    found = next((each for each in map(_key, column.spellings()) if each in keys), None)
+    return [place for place, key in enumerate(keys) if key == found]
 
 
 def _key(name: str) -> str:

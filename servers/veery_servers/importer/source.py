@@ -3,7 +3,7 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,9 +19,14 @@ class UnreadableFile(Exception):
 class Source:
     path: Path
     encoding: str = "utf-8-sig"
+    # Blanks the lines that are not part of the table.
+    trim: Callable[[Iterator[str]], Iterator[str]] = iter
     _file: io.BufferedReader | None = None
 
     def lines(self) -> Iterator[str]:
+        return self.trim(self._lines())
+
+    def _lines(self) -> Iterator[str]:
         """Keeps line endings. Undecodable bytes become lone surrogates, so that they cost only their row."""
         number = 0
         try:

@@ -1,12 +1,16 @@
 """Reads one cell. Each function raises `ValueError` with words that follow the column's name."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from typing import Any
 
+from veery_servers.gizmoduck.tables import LONGEST_EXTERNAL_ID
 from veery_servers.tweetypie.imports import LONGEST_IMPORTED_TEXT
 
+_NOTHING = frozenset(("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "NA", "None"))
 _ID_LIMIT = 1 << 63
 # A float holds 15 digits exactly, so `42.0` has lost nothing. But `42.000` may mean thousands.
 _WHOLE = re.compile(r"(\d{1,19})|(?!\d{1,3}\.000$)(\d{1,15})\.0+", re.ASCII)
@@ -58,8 +62,19 @@ def _refuse_float(cell: str) -> None:
         raise ValueError(f"{shown(cell)} has been rounded to a float; export the column as text")
 
 
-def optional_identifier(cell: str) -> int:
-    return identifier(cell) if cell.strip() else 0
+def external_id(cell: str) -> str:
+    if len(value := name(cell)) > LONGEST_EXTERNAL_ID:
+        raise ValueError(f"is longer than the limit of {LONGEST_EXTERNAL_ID} characters")
+    # Without a sign or a point, as in `12e345`, it may be hexadecimal.
+    if not value.isalnum():
+        _refuse_float(value)
+    return value
+
+
+def optional(read: Callable[[str], Any], nothing: Any) -> Callable[[str], Any]:
+    """Databases and data frames have their own ways to write an empty cell. So has Veery, for a number."""
+    empty = _NOTHING | {"0"} if read is identifier else _NOTHING
+    return lambda cell: nothing if cell.strip() in empty else read(cell)
 
 
 def text(cell: str) -> str:
