@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from enum import IntEnum
 from types import MappingProxyType
+from typing import Any
 
 
 class Action(IntEnum):
@@ -48,6 +49,6 @@ WROTE = 0
 LONG_DWELL_SECONDS = 120
 
 
-def is_glance(action: int, value: float) -> bool:
-    """Whether a signal says no more than that the user saw the tweet."""
-    return action == Action.IMPRESSION or (action == Action.DWELL and value < LONG_DWELL_SECONDS)
+def is_glance(action: Any, value: Any) -> Any:
+    """Whether a signal says no more than that the user saw the tweet. Takes numbers or arrays."""
+    return (action == Action.IMPRESSION) | ((action == Action.DWELL) & (value < LONG_DWELL_SECONDS))

@@ -37,3 +37,17 @@ def top(scores: Floats, count: int) -> Ids:
         return np.argsort(-scores, kind="stable")
     best = np.argpartition(-scores, count)[:count]
     return best[np.argsort(-scores[best], kind="stable")]
+
+
+def sum_by(keys: Ids, rows: Floats) -> tuple[Ids, Floats]:
+    """The distinct keys in order, and the sum of the rows of each."""
+    distinct, groups = np.unique(keys, return_inverse=True)
+    sums = np.empty((len(distinct), rows.shape[1]), np.float32)
+    for column in range(rows.shape[1]):
+        sums[:, column] = np.bincount(groups, rows[:, column], len(distinct))
+    return distinct, sums
+
+
+def places_in_runs(keys: Ids) -> Ids:
+    """For sorted keys, how many equal keys come before each."""
+    return np.arange(len(keys)) - keys.searchsorted(keys)

@@ -7,10 +7,10 @@ import numpy as np
 
 from veery_servers.ranking.arrays import Floats, Ids, Table, top
 from veery_servers.ranking.records import TWEET, Tweet
-from veery_servers.ranking.timescales import HALF_LIVES, RATES
+from veery_servers.ranking.timescales import HALF_LIVES, RATES, rungs
 
 SHELF = 4096
-_SHELF_RUNGS = (4, 7)
+_RISING, _LASTING = rungs("1h", "3d")
 
 
 class Catalogue:
@@ -77,9 +77,10 @@ class Catalogue:
         """Engagements, with the writing of the tweet as one."""
         return np.maximum(self._counts[rows], 1)
 
-    def log_heat(self, rows: Ids, now: float) -> Floats:
-        """The logarithms of the decayed counts, a column for each half-life."""
-        heat = np.minimum(self._heat[rows] - now * RATES, np.log(self.counts(rows))[:, None])
+    def log_heat(self, rows: Ids, now: float, on: Sequence[int] = range(len(RATES))) -> Floats:
+        """The logarithms of the decayed counts, a column for each of the rungs."""
+        decayed = self._heat.take(rows, axis=0)[:, on] - now * RATES[on]
+        heat = np.minimum(decayed, np.log(self.counts(rows))[:, None])
         return np.where(rows[:, None] > 0, heat, 0.0)
 
     def shelf(self) -> Ids:
@@ -96,8 +97,8 @@ class Catalogue:
         self._shelf_rows = None
         if len(self._shelf) > SHELF * 3 // 2:
             held = self.shelf()
-            rising = top(self._heat[held, _SHELF_RUNGS[0]], SHELF // 2)
-            lasting = self._heat[held, _SHELF_RUNGS[1]]
+            rising = top(self._heat[held, _RISING], SHELF // 2)
+            lasting = self._heat[held, _LASTING]
             lasting[rising] = np.inf
             self._shelf = set(held[top(lasting, SHELF)].tolist())
             self._shelf_rows = None

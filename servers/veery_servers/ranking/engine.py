@@ -10,7 +10,9 @@ from veery_servers.ranking.actions import DEFAULT_WEIGHTS, PREDICTED, Action
 from veery_servers.ranking.graph import Graph
 from veery_servers.ranking.models import Models
 from veery_servers.ranking.records import Signal, Tweet
+from veery_servers.ranking.simclusters import SimClusters
 from veery_servers.ranking.view import View
+from veery_servers.ranking.viewer import Viewer
 
 
 class Engine:
@@ -36,6 +38,7 @@ class Engine:
 
     def use(self, models: Models) -> None:
         self.models = models
+        self._simclusters = SimClusters(self._graph, models.communities)
 
     def add_tweets(self, tweets: Iterable[Tweet]) -> None:
         self._graph.add_tweets(tweets)
@@ -67,4 +70,5 @@ class Engine:
 
     def view(self, viewer: int, followed: ArrayLike, now: float) -> View:
         """One request's view. Its methods share their work; drop it before the engine is next changed."""
-        return View(self._graph, self.models, self._weights, viewer, followed, now)
+        accounts = np.unique(np.asarray(followed, np.int64))
+        return View(Viewer(self._graph, viewer, accounts, now), self._simclusters, self.models, self._weights)

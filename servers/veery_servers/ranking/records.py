@@ -48,3 +48,10 @@ class History:
 
     def before(self, time: float) -> Self:
         return type(self)(self.tweets[self.tweets["time"] < time], self.signals[self.signals["time"] < time])
+
+    def latest(self, tweets: int, signals: int) -> Self:
+        """No more than so many of each, in time order."""
+        return type(self)(
+            self.tweets[np.argsort(self.tweets["time"], kind="stable")[-tweets:]],
+            self.signals[np.argsort(self.signals["time"], kind="stable")[-signals:]],
+        )

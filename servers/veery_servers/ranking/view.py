@@ -1,78 +1,115 @@
 """One viewer's request: candidates, their scores, and the reasons for them."""
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from veery_servers.ranking.actions import PREDICTED, PUBLIC
-from veery_servers.ranking.arrays import Floats, Ids, Mask, among, top
-from veery_servers.ranking.graph import Graph
+from veery_servers.ranking import logistic, scoring
+from veery_servers.ranking.actions import PUBLIC
+from veery_servers.ranking.arrays import Floats, Ids, among, sum_by, top
+from veery_servers.ranking.features import Features
+from veery_servers.ranking.layers import sigmoid
 from veery_servers.ranking.models import Models
 from veery_servers.ranking.results import Candidates, Scores, Source
+from veery_servers.ranking.simclusters import SimClusters
+from veery_servers.ranking.sources import OUT_OF_NETWORK
 from veery_servers.ranking.timescales import DAY
+from veery_servers.ranking.viewer import Viewer
+
+_PROOF_SCAN = 1024
+_SUGGESTING_TWEETS = 300
 
 
 class View:
-    def __init__(
-        self, graph: Graph, models: Models, weights: Floats, viewer: int, followed: ArrayLike, now: float
-    ) -> None:
-        self._graph, self._weights, self._viewer, self._now = graph, weights, viewer, now
-        self._followed = np.unique(np.asarray(followed, np.int64))
+    def __init__(self, viewer: Viewer, simclusters: SimClusters, models: Models, weights: Floats) -> None:
+        self.features = Features(viewer, simclusters)
+        self._viewer, self._models, self._weights = viewer, models, weights
+        self._catalogue = viewer.graph.catalogue
+        self._offers: dict[tuple[Source, float], Ids] = {}
+        self._scores: Scores | None = None
 
     def retrieve(
-        self, in_network: ArrayLike = (), *, max_age: float = 7 * DAY, count: int = 1500
+        self,
+        in_network: ArrayLike = (),
+        *,
+        max_age: float = 7 * DAY,
+        count: int = 1500,
+        without: Collection[Source] = (),
     ) -> Candidates:
         """Up to `count` tweets, without the viewer's own and those engaged with, seen or complained of.
 
         `in_network` are tweets by followed accounts, which the light ranker cuts down to half of `count`,
         or to what the other sources leave. Those that the engine does not hold yet count as brand new.
         """
-        catalogue = self._graph.catalogue
-        inside = np.unique(np.asarray(in_network, np.int64))[::-1]
-        inside = inside[self._fresh(inside, max_age)][: count // 2]
-        shelf = catalogue.shelf()
-        ids = catalogue.tweets["id"][shelf[top(catalogue.log_heat(shelf, self._now)[:, 5], len(shelf))]]
-        ids = ids[self._fresh(ids, max_age) & ~np.isin(ids, inside)]
-        return Candidates({Source.IN_NETWORK: inside, Source.POPULAR: ids[: count - len(inside)]})
+        inside = self._light_ranked(np.unique(np.asarray(in_network, np.int64))[::-1], max_age)
+        chosen, taken = {}, np.sort(inside)
+        room = count - min(len(inside), count // 2)
+        for source, (_, share) in OUT_OF_NETWORK.items():
+            if source not in without:
+                offered = self.offer(source, max_age)[: room + len(taken)]
+                chosen[source] = offered[~among(taken, offered)][: round(room * share)]
+                taken = np.sort(np.concatenate([taken, chosen[source]]))
+                room -= len(chosen[source])
+        return Candidates({Source.IN_NETWORK: inside[: count // 2 + room], **chosen})
+
+    def offer(self, source: Source, max_age: float) -> Ids:
+        """All that one out-of-network source has for the viewer, best first."""
+        if (source, max_age) not in self._offers:
+            ids, merit = OUT_OF_NETWORK[source][0](self.features, self._models)
+            fresh = self._viewer.may_be_shown(ids, self._catalogue.rows(ids), max_age)
+            self._offers[source, max_age] = ids[fresh][np.argsort(-merit[fresh])]
+        return self._offers[source, max_age]
 
     def score(self, ids: ArrayLike) -> Scores:
         """Scores any tweets. A tweet's score does not depend on the others."""
-        tweets = np.asarray(ids, np.int64)
-        rows = self._graph.catalogue.rows(tweets)
-        odds = self._graph.catalogue.log_heat(rows, self._now)[:, 6].clip(-30) - 5
-        probabilities = np.zeros((len(rows), len(PREDICTED)))
-        probabilities[:, 0] = 1 / (1 + np.exp(-odds))
-        authors = self._graph.catalogue.tweets["author"][rows]
-        return Scores(
-            tweets, authors, probabilities @ self._weights, probabilities, self._weights, {"light": odds}
-        )
+        self._scores = scoring.score(self._models, self._weights, self.features, np.asarray(ids, np.int64))
+        return self._scores
+
+    def realgraph(self, accounts: ArrayLike) -> Floats:
+        """The probability that the viewer's next engagement is with a given tweet of each account."""
+        edges = self._viewer.interactions.towards(np.asarray(accounts, np.int64))
+        probabilities: Floats = sigmoid(logistic.realgraph(self._models.logistic, edges))
+        return probabilities
 
     def social_proof(self, ids: ArrayLike, *, most: int = 3) -> list[list[int]]:
         """For each tweet, followed accounts that publicly engaged with it, latest first.
 
         The caller decides whether the viewer may see those accounts.
         """
-        proof = []
-        for tweet in np.asarray(ids, np.int64).tolist():
-            edges = self._graph.by_tweet.of(tweet)[::-1]
-            users = edges["other"][among(self._followed, edges["other"]) & np.isin(edges["action"], PUBLIC)]
-            proof.append(list(dict.fromkeys(users.tolist()))[:most])
-        return proof
+        tweets = np.asarray(ids, np.int64)
+        edges, owners = self._viewer.graph.by_tweet.newest(tweets, _PROOF_SCAN)
+        shown = among(self._viewer.followed, edges["other"]) & among(np.sort(PUBLIC), edges["action"])
+        proof: list[dict[int, None]] = [{} for _ in tweets]
+        for owner, user in zip(
+            owners[shown][::-1].tolist(), edges["other"][shown][::-1].tolist(), strict=True
+        ):
+            proof[owner][user] = None
+        return [list(users)[:most] for users in proof]
 
     def feedback(self) -> dict[int, float]:
         """By author, when the viewer last asked for less of, or reported, a tweet of theirs."""
-        edges = self._graph.feedback.of(self._viewer)
-        return {author: time for _, _, time, author in edges.tolist() if author}
+        return {author: time for _, _, time, author in self._viewer.feedback.tolist() if author}
 
     def who_to_follow(self, count: int = 20) -> list[int]:
-        """Accounts that the viewer does not follow, best first."""
-        scores = self.score(self.retrieve().ids)
-        authors = scores.authors[top(scores.score, len(scores.ids))]
-        return list(dict.fromkeys(authors[~among(self._followed, authors)].tolist()))[:count]
+        """Accounts that the viewer does not follow, best first.
 
-    def _fresh(self, ids: Ids, max_age: float) -> Mask:
-        graph = self._graph
-        known = [edges.of(self._viewer)["other"] for edges in (graph.by_user, graph.seen, graph.feedback)]
-        rows = graph.catalogue.rows(ids)
-        young = (rows == 0) | (graph.catalogue.tweets["time"][rows] >= self._now - max_age)
-        fresh: Mask = young & ~np.isin(ids, np.concatenate(known))
-        return fresh
+        An account's merit is its RealGraph probability and the engagement expected of its tweets among those
+        last scored.
+        """
+        viewer = self._viewer
+        scores = self._scores or self.score(self.retrieve(count=_SUGGESTING_TWEETS).ids)
+        engaged = np.unique(viewer.history["author"])
+        merits = np.concatenate([scores.probabilities.sum(axis=1), self.realgraph(engaged)])
+        accounts, merit = sum_by(np.concatenate([scores.authors, engaged]), merits[:, None])
+        unwanted = np.concatenate([viewer.followed, viewer.feedback["author"], [0, viewer.user]])
+        wanted = ~among(np.sort(unwanted), accounts)
+        best: list[int] = accounts[wanted][top(merit[wanted, 0], count)].tolist()
+        return best
+
+    def _light_ranked(self, ids: Ids, max_age: float) -> Ids:
+        rows = self._catalogue.rows(ids)
+        fresh = self._viewer.may_be_shown(ids, rows, max_age) | ((rows == 0) & ~self._viewer.has_met(ids))
+        return ids[fresh][
+            top(logistic.light(self._models.logistic, self.features.light(rows[fresh])), len(ids))
+        ]

@@ -1,0 +1,1 @@
+"""Replaying a log of engagements through the sources and models, beside simple baselines."""

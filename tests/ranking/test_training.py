@@ -1,0 +1,124 @@
+"""Training, and the models that it makes."""
+
+import io
+
+import numpy as np
+import pytest
+
+from tests.ranking.world import NOW, engine_of, follows, group_of, history_of, page_of
+from veery_servers.ranking import (
+    Action,
+    History,
+    Models,
+    Signal,
+    Source,
+    Tweet,
+    UnreadableModels,
+    phoenix,
+    train,
+)
+from veery_servers.ranking.training.communities import find_communities
+from veery_servers.ranking.training.reactions import reactions_in
+
+HISTORY = history_of(400)
+
+
+@pytest.fixture(scope="module")
+def outcome():
+    return train(HISTORY, follows(), Models())
+
+
+@pytest.fixture
+def engine(outcome):
+    return engine_of(HISTORY, Models.from_bytes(outcome.models.to_bytes()))
+
+
+def test_trained_models_beat_the_untrained_on_later_engagements(outcome):
+    assert outcome.better
+    assert outcome.report["ndcg"] > outcome.report["serving_ndcg"] > 0
+
+
+def test_a_phoenix_score_does_not_depend_on_the_batch(engine):
+    ids = np.random.default_rng(0).permutation(HISTORY.tweets["id"])
+    together = engine.view(1, [9], NOW).score(ids)
+    assert together.models["phoenix"].std() > 0.05
+    for batch in (slice(1), slice(5, 9), slice(None, None, -3)):
+        apart = engine.view(1, [9], NOW).score(ids[batch])
+        np.testing.assert_allclose(apart.models["phoenix"], together.models["phoenix"][batch], atol=1e-4)
+        np.testing.assert_allclose(apart.probabilities, together.probabilities[batch], rtol=1e-3)
+
+
+def test_jax_and_numpy_compute_the_same_towers(engine):
+    import jax.numpy as jnp
+
+    towers = engine.models.towers
+    past = phoenix.past_of(engine.view(1, [], NOW).features.viewer)
+    in_jax = phoenix.viewer_tower({name: jnp.asarray(array) for name, array in towers.items()}, past)
+    np.testing.assert_allclose(in_jax, phoenix.viewer_tower(towers, past), atol=1e-4)
+
+
+def test_a_brand_new_tweet_is_ranked_by_its_author(engine):
+    engine.add_tweets([Tweet(1001, 9, NOW - 400), Tweet(1002, 10, NOW - 400)])
+    view = engine.view(1, [9], NOW)
+    near, far, unknown = view.score([1001, 1002, 1003]).score
+    assert near > far > 0
+    assert unknown > 0
+    assert 1001 in page_of(view)
+    assert 1003 in view.retrieve([1003]).ids
+
+
+def test_each_action_has_its_own_probability(engine):
+    engine.add_tweets(
+        [Tweet(1001, 9, NOW), Tweet(1002, 9, NOW, has_media=True), Tweet(1003, 9, NOW, is_reply=True)]
+    )
+    scores = engine.view(1, [9], NOW + 60).score([1001, 1002, 1003])
+    assert scores.actions(0)[Action.LIKE][0] > scores.actions(0)[Action.REPLY][0]
+    assert scores.actions(1)[Action.LIKE][0] < scores.actions(1)[Action.REPLY][0]
+    assert scores.score.argmin() == 2
+
+
+def test_simclusters_offers_a_newcomer_the_community_that_they_follow(engine):
+    view = engine.view(999, [9, 17], NOW)
+    authors = view.score(view.offer(Source.SIMCLUSTERS, np.inf)).authors
+    assert len(authors) > 20
+    assert set(group_of(authors).tolist()) == {group_of(9)}
+
+
+def test_simclusters_recovers_planted_communities():
+    random = np.random.default_rng(0)
+    followers = np.arange(2000).repeat(30)
+    inside = followers // 100 * 100 + random.integers(100, size=len(followers))
+    followees = np.where(
+        random.random(len(followers)) < 0.7, inside, random.integers(2000, size=len(followers))
+    )
+    found = find_communities(np.unique(np.column_stack([followers, followees]), axis=0) + 1, random)
+    for labels in (found["known_for"], found["clusters"][:, 0]):
+        planted = labels.reshape(20, 100)
+        commonest = np.array([np.bincount(row).argmax() for row in planted])
+        assert len(set(commonest.tolist())) == 20
+        assert (planted == commonest[:, None]).mean() > 0.98
+
+
+@pytest.mark.parametrize("history", [History.of([], []), history_of(20)])
+def test_too_little_data_changes_nothing(history):
+    outcome = train(history, [], serving := Models())
+    assert (outcome.better, outcome.models) == (False, serving)
+    assert "too few" in outcome.reason
+
+
+def test_a_reaction_dates_from_its_impression_so_that_no_label_leaks():
+    signals = [
+        (2, Action.IMPRESSION, 10),
+        (2, Action.CLICK, 11),
+        (2, Action.LIKE, 12),
+        (3, Action.IMPRESSION, 13),
+    ]
+    history = History.of([Tweet(1, 1, 5)], [Signal(user, 1, action, time) for user, action, time in signals])
+    assert reactions_in(history)[["user", "time"]].tolist() == [(2, 10)]
+
+
+def test_damaged_or_foreign_models_are_refused(outcome):
+    np.savez(foreign := io.BytesIO(), layout=1)
+    for data in (b"", b"not models", outcome.models.to_bytes()[:-100], foreign.getvalue()):
+        with pytest.raises(UnreadableModels):
+            Models.from_bytes(data)
