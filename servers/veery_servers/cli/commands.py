@@ -7,6 +7,7 @@ import click
 from veery import Error
 from veery_servers.bench.command import bench
 from veery_servers.cli.by_hand import explain, follow, for_you, home, post, user
+from veery_servers.cli.evaluating import evaluate
 from veery_servers.cli.importing import import_
 from veery_servers.cli.migrating import migrate
 from veery_servers.cli.run import serve, up
@@ -47,6 +48,7 @@ for command in (
     trends,
     reindex,
     token,
+    evaluate,
     bench,
 ):
     veery.add_command(command)
