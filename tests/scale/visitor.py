@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import secrets
 import ssl
 import sys
 import time
@@ -28,12 +29,23 @@ def picture():
     return file.getvalue()
 
 
+def whole(read):
+    """A page is degraded while a server that has just started is still finding its peers."""
+    while (page := read()).degraded:
+        time.sleep(0.5)
+    return [item.id for item in page.items]
+
+
 def visit(v):
-    author, reader = v.create_user("ananya").id, v.create_user("kabir").id
-    v.follow(reader, author)
+    author = v.create_user("ananya").id
+
+    def new_follower():
+        v.follow(follower := v.create_user(f"u{secrets.token_hex(4)}").id, author)
+        return follower
+
+    reader = new_follower()
     posted = v.post(author, "a thrush at dusk").id
     v.drain()
-    for_you = v.for_you(reader)
     media = v.upload_media(author, picture())
     assert v.read_media(author, media.id)
     headers = {"authorization": f"Bearer {v.create_token(reader)}"}
@@ -42,10 +54,10 @@ def visit(v):
         over_http = [int(item["id"]) for item in json.load(page)["items"]]
     return {
         "http": over_http,
-        "search": [item.id for item in v.search(reader, "thrush").items],
-        "for_you": [item.id for item in for_you.items if not for_you.degraded],
+        "search": whole(lambda: v.search(reader, "thrush")),
+        "for_you": whole(lambda: v.for_you(new_follower())),
         "posted": [posted],
-        "home": [item.id for item in v.home(reader).items],
+        "home": whole(lambda: v.home(reader)),
     }
 
 
