@@ -66,6 +66,10 @@ class View:
         self._scores = scoring.score(self._models, self._weights, self.features, np.asarray(ids, np.int64))
         return self._scores
 
+    def held(self, ids: Ids) -> Ids:
+        """Those of these tweets that the engine holds."""
+        return ids[self._catalogue.rows(ids) > 0]
+
     def realgraph(self, accounts: ArrayLike) -> Floats:
         """The probability that the viewer's next engagement is with a given tweet of each account."""
         edges = self._viewer.interactions.towards(np.asarray(accounts, np.int64))
