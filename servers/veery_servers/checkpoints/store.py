@@ -60,7 +60,7 @@ class CheckpointStore:
         self._cluster = scripts.cluster
 
     async def read(
-        self, user_ids: Sequence[int], counts: Sequence[int], like: Position
+        self, user_ids: Sequence[int], counts: Sequence[int], like: Position, *, renew: bool = True
     ) -> list[Checkpoint | None]:
         """Reads each user's newest entries. A checkpoint of another epoch than `like` counts as absent."""
 
@@ -68,7 +68,7 @@ class CheckpointStore:
             users = map(user_ids.__getitem__, places)
             keys = [key for user in users for key in (_BUCKET_KEYS[user % BUCKETS], timeline_key(user))]
             sizes = struct.pack(f">{len(places)}H", *map(counts.__getitem__, places))
-            return self._run("read", keys, (_LIFETIME_SECONDS, sizes))
+            return self._run("read", keys, (_LIFETIME_SECONDS if renew else 0, sizes))
 
         found = await self._ask_each(user_ids, read, [])
         epoch, size = like.packed[:8], len(like.packed)
@@ -126,6 +126,14 @@ class CheckpointStore:
         """Takes each user's entries out. The users are of one bucket."""
         if user_ids:
             await self._run("remove", list(map(timeline_key, user_ids)), entries)
+
+    async def remove_author(self, user_ids: Sequence[int], author_id: int) -> None:
+        for bucket in {user % BUCKETS for user in user_ids}:
+            keys = [timeline_key(user) for user in user_ids if user % BUCKETS == bucket]
+            await self._run("remove_author", keys, [struct.pack(">q", author_id)])
+
+    async def forget(self, user_id: int) -> None:
+        await self._run("delete", [timeline_key(user_id)])
 
     async def drop(self, bucket: Bucket) -> None:
         """Makes all of a bucket's timelines count as absent."""

@@ -15,6 +15,7 @@ from veery import AsyncClient, Tls, default_home
 from veery_servers import local
 from veery_servers.cli.checks import check_settings
 from veery_servers.cli.demo import seed_demo, show_demo
+from veery_servers.cli.options import MEDIA_STORE
 from veery_servers.cli.serving import Serving, http_url, run_until, serve_together
 from veery_servers.cli.split import check_split, serve_split, servers_lock
 from veery_servers.cli.stopping import StopRequest
@@ -112,6 +113,10 @@ def _description(settings: Settings, serving: Serving, stores: dict[str, local.S
         "tls": (tls := _client_tls(settings)) and asdict(tls),
         "postgres_url": settings.postgres_url,
         "redis_url": settings.redis_url,
+        "redis_cluster": settings.redis_cluster,
+        "postgres_pooler": settings.postgres_pooler,
+        "data_folder": str(settings.folder("").absolute()),
+        **{name: value for name, value in asdict(settings).items() if name.startswith(MEDIA_STORE)},
         "pids": {name: replicas[0].pid for name, replicas in serving.replicas.items()},
         "replicas": {
             name: [each._asdict() for each in replicas] for name, replicas in serving.replicas.items()

@@ -11,12 +11,15 @@ from veery_servers.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+# The prefixes of the settings that say where media is, if not in the data folder.
+MEDIA_STORE = ("media_bucket", "media_s3_")
+
 _RANGES: dict[Any, Any] = {int: click.IntRange, float: click.FloatRange}
 
 
-def settings_options(command: Command) -> Command:
-    """Gives the command each setting as a keyword argument."""
-    for setting in reversed(fields(Settings)):
+def settings_options(command: Command, prefixes: tuple[str, ...] = ("",)) -> Command:
+    """Gives the command each setting whose name has one of these prefixes, as a keyword argument."""
+    for setting in reversed([each for each in fields(Settings) if each.name.startswith(prefixes)]):
         about, kind = setting.metadata, setting.type
         command = click.option(
             f"--{setting.name.replace('_', '-')}",

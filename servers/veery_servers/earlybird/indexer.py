@@ -97,7 +97,7 @@ class Indexer:
                 revisions.setdefault(tweet_id, 1)
             elif kind in _REVISIONS and self._owns(event.user_id):
                 revisions[tweet_id] = max(event.version, revisions.get(tweet_id, 0))
-            elif kind == events.KIND_USER_UPDATED and self._owns(event.user_id):
+            elif kind in (events.KIND_USER_UPDATED, events.KIND_USER_DELETED) and self._owns(event.user_id):
                 accounts.add(event.user_id)
             elif kind == events.KIND_REINDEX_REQUESTED:
                 shard.is_outdated = True
@@ -163,8 +163,9 @@ class Indexer:
                     await asyncio.sleep(0.01)
 
     async def _protected(self, accounts: Iterable[int]) -> set[int]:
-        standings = await self._node.caches.standings.get_many(list(accounts))
-        return {each.id for each in standings if each.protected or each.suspended}
+        standings = await self._node.caches.standings.get_many(ids := list(accounts))
+        pairs = zip(ids, standings, strict=True)
+        return {id_ for id_, each in pairs if each.protected or each.suspended or not each.id}
 
     def _owns(self, author: int) -> bool:
         return partition_of(author, self._node.settings.search_partitions) == self._partition

@@ -11,7 +11,7 @@ from veery_servers.inputs import limits
 from veery_servers.inputs.imports import report_of, report_on
 from veery_servers.storage.database import Database
 
-_KNOWN = "SELECT array_agg(id) FROM users WHERE id = ANY($1)"
+_KNOWN = "SELECT array_agg(id) FROM users WHERE id = ANY($1) AND handle <> ''"
 
 
 class GizmoduckInternal:

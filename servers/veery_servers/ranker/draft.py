@@ -55,6 +55,8 @@ class RankerDraft:
 
     def record(self, signals: Sequence[SignalRow]) -> None:
         for signal in signals:
+            if (signaller := self._signallers.get(signal.user_id)) and signaller.erased:
+                continue
             key = tables.SIGNALS.key_of(signal)
             if not (earlier := self._signals.get(key)):
                 self._signals.add(signal)

@@ -52,6 +52,7 @@ class LiveEngine:
         on(self._note_entry, events.KIND_TWEET_POSTED, events.KIND_TWEET_DELETED, events.KIND_TWEET_UNDELETED)
         on(lambda event: self._note_pair(self._news.likes, event), events.KIND_LIKED, events.KIND_UNLIKED)
         on(lambda event: self._note_pair(self._news.signals, event), events.KIND_SIGNALLED)
+        on(self._note_erasure, events.KIND_SIGNALS_ERASED)
         on(lambda _: self._note_models(), events.KIND_MODELS_CHANGED)
         node.follower.on_reset(self._lose_track)
 
@@ -109,6 +110,10 @@ class LiveEngine:
             pairs.add((event.user_id, event.tweet_id))
             self._note()
 
+    def _note_erasure(self, event: events.Event) -> None:
+        self._news.erased_users.add(event.user_id)
+        self._note()
+
     def _note_models(self) -> None:
         self._news.models = True
         self._note()
@@ -146,6 +151,8 @@ class LiveEngine:
         self._engine = engine
         for part in () if news.everything else news.parts():
             await run(self._thread, _apply, engine, await self._reader.changes(part))
+        for user_id in news.erased_users:
+            await run(self._thread, engine.erase_user, user_id)
 
     async def _build(self) -> Engine:
         settings, history = self._node.settings, await self._reader.history()

@@ -33,6 +33,7 @@ class News:
     #: User and tweet.
     likes: set[tuple[int, int]] = field(default_factory=set)
     signals: set[tuple[int, int]] = field(default_factory=set)
+    erased_users: set[int] = field(default_factory=set)
     models: bool = False
     #: Events were missed.
     everything: bool = False
@@ -50,6 +51,7 @@ class News:
         self.entries |= other.entries
         self.likes |= other.likes
         self.signals |= other.signals
+        self.erased_users |= other.erased_users
         self.models |= other.models
         self.everything |= other.everything
 

@@ -12,6 +12,7 @@ ONLY = 0
 class SignallerRow:
     id: int
     version: int = 0
+    erased: bool = False
 
 
 @dataclass(slots=True)

@@ -125,7 +125,7 @@ class GraphDraft:
             self._change(user, relation, other, 1 if present else -1)
 
     def set_word(self, user: int, word: str, muted: bool) -> None:
-        if ((user, word) in self._words) == muted:
+        if ((user, word) in self._words) == muted or (muted and self._is_erased(user)):
             return
         if not muted:
             self._words.remove((user, word))
@@ -142,8 +142,21 @@ class GraphDraft:
             self._nodes.edit(author).pulled = True
             self._tell(events.KIND_AUTHOR_PULLED, author, 0)
 
+    def mark_erased(self, user: int) -> None:
+        """Writes that raced the account's deletion then add nothing, as if they had come just before it."""
+        if not self._is_erased(user):
+            # With these two, Fanout does nothing for each of its tweets that is purged.
+            self._change_followers(user).erased = True
+            self.mark_pulled(user)
+
+    def _is_erased(self, user: int) -> bool:
+        node = self._nodes.get(user)
+        return node is not None and node.erased
+
     def _change(self, user: int, relation: int, other: int, step: int, version: int = 0) -> None:
         """Adds an edge if `step` is 1, and removes it if it is -1."""
+        if step > 0 and (self._is_erased(user) or self._is_erased(other)):
+            return
         node = self._change_relations(user)
         if relation == FOLLOWING:
             version = node.relations_version

@@ -103,7 +103,8 @@ class SocialGraph:
         ids = await queries.related(self._node.db, request.user_id, request.relation, after_id, size + 1)
         users = await self._caches.users.get_many(ids[:size])
         token = tokens.seal(query, ids[size - 1].to_bytes(8)) if len(ids) > size else ""
-        return pb.ListRelatedResponse(users=[user.message() for user in users], next_page_token=token)
+        # A deleted account's edges stay for a moment.
+        return pb.ListRelatedResponse(users=[u.message() for u in users if u.id], next_page_token=token)
 
     async def _change(
         self, request: Any, change: Callable[[GraphDraft, int, int], None], *, not_self: str = ""

@@ -29,6 +29,7 @@ class NodeRow:
     pulled: bool = False
     relations_version: int = 0
     followers_version: int = 0
+    erased: bool = False
 
 
 @dataclass(slots=True)

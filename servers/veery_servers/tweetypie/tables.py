@@ -82,6 +82,7 @@ class AuthorRow:
     id: int
     entries_version: int = 0
     engagements_version: int = 0
+    erased: bool = False
 
 
 @dataclass(slots=True)

@@ -100,6 +100,9 @@ class Snapshots:
         with suppress(Unavailable):
             await self._run("put", [_key(viewer_id)], [snapshot.SerializeToString(), _SNAPSHOT_SECONDS])
 
+    async def forget(self, viewer_id: int) -> None:
+        await self._run("delete", [_key(viewer_id)])
+
 
 def _key(viewer_id: int) -> bytes:
     return b"veery:for_you:%d" % viewer_id
