@@ -3,6 +3,8 @@
 from veery._blocking import Blocking, blocking
 from veery._connection import Connection, request, write
 from veery.api.gizmoduck.v1 import gizmoduck_pb2 as pb
+from veery.api.gizmoduck.v1.erasure_pb2 import DeleteUserRequest, Erasure, GetErasureRequest
+from veery.api.gizmoduck.v1.erasure_pb2_grpc import ErasureServiceStub
 from veery.api.types.v1.types_pb2 import User
 from veery_mesh import InvalidArgument
 
@@ -71,6 +73,16 @@ class Users(Connection):
         """Lifts a suspension."""
         return await self.suspend(id, False, request_id=request_id)
 
+    async def delete_user(self, id: int, *, request_id: str | None = None) -> Erasure:
+        """Hides an account and all that it posted, for good. Its data is then erased in the background."""
+        sent = write(DeleteUserRequest, request_id, user_id=id)
+        return (await ErasureServiceStub(self.channel).DeleteUser(sent)).erasure
+
+    async def erasure(self, id: int) -> Erasure:
+        """How far the erasure of a deleted account has come."""
+        sent = request(GetErasureRequest, user_id=id)
+        return (await ErasureServiceStub(self.channel).GetErasure(sent)).erasure
+
 
 class BlockingUsers(Blocking):
     create_user = blocking(Users.create_user)
@@ -78,3 +90,5 @@ class BlockingUsers(Blocking):
     update_user = blocking(Users.update_user)
     suspend = blocking(Users.suspend)
     unsuspend = blocking(Users.unsuspend)
+    delete_user = blocking(Users.delete_user)
+    erasure = blocking(Users.erasure)

@@ -4,19 +4,29 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from veery.api.events.v1.events_pb2 import KIND_USER_CREATED, KIND_USER_UPDATED, Event, Kind
+from veery.api.events.v1.events_pb2 import (
+    KIND_USER_CREATED,
+    KIND_USER_DELETED,
+    KIND_USER_UPDATED,
+    Event,
+    Kind,
+)
 from veery_mesh import AlreadyExists, InvalidArgument
 from veery_servers.gizmoduck import prefixes
 from veery_servers.gizmoduck.tables import (
+    ERASURES,
     LONGEST_EXTERNAL_ID,
     NAMES,
     USERS,
+    ErasureRow,
     NameRow,
     UserRow,
     check_handle,
     external_name,
     handle_name,
 )
+from veery_servers.gizmoduck.token_draft import TokenDraft
+from veery_servers.hydration.caches import no_such_user
 from veery_servers.inputs import limits
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.snowflake import Minter, now_ms
@@ -27,14 +37,17 @@ LONGEST_DISPLAY_NAME = 100
 
 @dataclass(frozen=True)
 class UserChange:
-    apply: Callable[["UserDraft"], bytes]
+    apply: Callable[["UserDraft"], bytes | None]
     ids: Collection[int]
     names: Collection[str]
+    deletes: bool = False
 
 
 class UserDraft:
     def __init__(self, minter: Minter, transaction: Transaction) -> None:
         self._minter = minter
+        self._tokens = TokenDraft(transaction)
+        self._erasures = Rows(transaction, ERASURES)
         self._users = Rows(transaction, USERS)
         self._names = Rows(transaction, NAMES)
         self._endings = Rows(transaction, prefixes.ENDINGS)
@@ -46,16 +59,21 @@ class UserDraft:
         await minter.tick()
         await draft._users.load({key for change in changes for key in change.ids}, lock=True)
         await draft._names.load({name for change in changes for name in change.names})
+        await draft._tokens.lock_revocations(
+            {key for change in changes if change.deletes for key in change.ids}
+        )
         return draft
 
     async def save(self) -> list[Event]:
         await self._users.save()
         await self._names.save()
         await self._endings.save()
-        return self._events
+        await self._erasures.save()
+        return [*self._events, *await self._tokens.save()]
 
     def create(self, user: UserRow, *, imported: bool = False) -> UserRow:
         check_handle(user.handle)
+        self._check_not_deleted(user.id)
         if user.id in self._users:
             raise AlreadyExists(f"id {user.id} is taken", "ID_TAKEN")
         self._check_free(user.handle)
@@ -70,6 +88,8 @@ class UserDraft:
 
     def update(self, user_id: int, **fields: Any) -> UserRow:
         user = self._users[user_id]
+        if not user.handle:
+            raise no_such_user("user_id", user_id)
         if replace(user, **fields) == user:
             return user
         handle = fields.get("handle", user.handle)
@@ -86,12 +106,30 @@ class UserDraft:
         self._tell(KIND_USER_UPDATED, user)
         return user
 
+    def delete(self, user_id: int) -> None:
+        if not (user := self._users.get(user_id)):
+            raise no_such_user("user_id", user_id)
+        if not user.handle:
+            return
+        self._names.remove(handle_name(user.handle))
+        if user.external_id:
+            self._names.remove(external_name(user.external_id))
+        self._rename(user_id, user.display_name, "")
+        user = self._users.edit(user_id)
+        user.handle = user.display_name = user.external_id = ""
+        user.protected, user.suspended, user.created_ms = False, True, 0
+        user.version += 1
+        self._tell(KIND_USER_DELETED, user)
+        self._tokens.revoke(user_id, None)
+        self._erasures.add(ErasureRow(user_id, now_ms()))
+
     def add_imported(self, row: UserRow) -> bool:
         """Tells whether anything changed."""
         if row.id <= 0:
             raise InvalidArgument("id must be positive", "BAD_FIELD")
         limits.check_string("display_name", row.display_name, LONGEST_DISPLAY_NAME)
         limits.check_string("external_id", row.external_id, LONGEST_EXTERNAL_ID)
+        self._check_not_deleted(row.id)
         if not (existing := self._users.get(row.id)):
             choices = [row.handle] if row.handle else made_up_handles(row.id)
             handle = next((each for each in choices if handle_name(each) not in self._names), choices[0])
@@ -134,6 +172,10 @@ class UserDraft:
             self._endings.remove((ending, user_id))
         for ending in after - before:
             self._endings.add(NameRow(ending, user_id))
+
+    def _check_not_deleted(self, user_id: int) -> None:
+        if (user := self._users.get(user_id)) and not user.handle:
+            raise AlreadyExists(f"id {user_id} was a deleted account's, and is not used again", "ID_TAKEN")
 
     def _check_external_id_free(self, external_id: str) -> None:
         if external_id and external_name(external_id) in self._names:

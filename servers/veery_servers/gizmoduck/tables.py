@@ -15,6 +15,8 @@ _HANDLE = re.compile(r"[A-Za-z0-9_]{1,30}")
 
 @dataclass(slots=True)
 class UserRow:
+    """A deleted account's has no handle. It stays, so that the id is not used again."""
+
     id: int
     handle: str
     display_name: str = ""
@@ -43,6 +45,18 @@ class NameRow:
     user_id: int
 
 
+@dataclass(slots=True)
+class ErasureRow:
+    user_id: int
+    requested_ms: int
+    finished_ms: int = 0
+    # Empty until a replica begins it, and once it is finished.
+    stage: str = ""
+    erased: int = 0
+    leased_until_ms: int = 0
+
+
+ERASURES = Table("erasures", ErasureRow)
 USERS = Table("users", UserRow)
 NAMES = Table("user_names", NameRow)
 

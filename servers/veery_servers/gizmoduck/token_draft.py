@@ -52,8 +52,11 @@ class TokenDraft:
     async def load(transaction: Transaction, changes: list[TokenChange]) -> "TokenDraft":
         draft = TokenDraft(transaction)
         await draft._keyring.load({0 for change in changes if change.user_id is None}, lock=True)
-        await draft._revocations.load({change.user_id for change in changes} - {None}, lock=True)
+        await draft.lock_revocations({change.user_id for change in changes if change.user_id is not None})
         return draft
+
+    async def lock_revocations(self, user_ids: set[int]) -> None:
+        await self._revocations.load(user_ids, lock=True)
 
     async def save(self) -> list[Event]:
         await self._keyring.save()

@@ -41,6 +41,8 @@ class Tokens:
         said = claims.Claims(user_id, secrets.token_urlsafe(12), revocations.generation, expires_at)
         # The key may be newer than the lease, and then some replicas would not know it yet.
         await self._node.follower.wait_out_lease(time.monotonic())
+        # The generation may be the one that the account's deletion began.
+        await self._subject(request)
         return pb.CreateTokenResponse(
             token=claims.sign(said, keyring.keys[-1]), expires_at=Timestamp(seconds=expires_at)
         )

@@ -43,10 +43,12 @@ class Caches:
             events.KIND_USER_CREATED,
             events.KIND_USER_UPDATED,
         )
+        on(lambda e: self.standings.invalidate(e.user_id, e.version), events.KIND_USER_DELETED)
         on(
             lambda e: users.invalidate(e.user_id, e.version),
             events.KIND_USER_CREATED,
             events.KIND_USER_UPDATED,
+            events.KIND_USER_DELETED,
         )
         on(lambda e: users.invalidate(e.user_id, e.version, 1), events.KIND_FOLLOWERS_CHANGED)
         on(lambda e: users.invalidate(e.user_id, e.version, 2), events.KIND_RELATIONS_CHANGED)
@@ -83,6 +85,16 @@ class Caches:
             raise FailedPrecondition(f"{field}: user {user_id} is suspended", "USER_SUSPENDED")
         return user
 
+    async def is_deleted(self, user_id: int) -> bool:
+        await self._follower.confirm()
+        standing = await self.standings.get(user_id)
+        return not standing.id and standing.versions[0] > 0
+
+    async def check_deleted(self, user_id: int) -> None:
+        """Whatever erases an account's data asks this first."""
+        if not await self.is_deleted(user_id):
+            raise FailedPrecondition(f"user_id: user {user_id} was not deleted", "USER_NOT_DELETED")
+
     async def _load_tweets(self, ids: list[int]) -> list[TweetRecord]:
         response = await self._peers.tweetypie.LoadTweets(LoadTweetsRequest(ids=ids))
         found = {record.id: record for record in map(TweetRecord, response.tweets)}
@@ -99,7 +111,8 @@ class Caches:
 
     async def _stored_users(self, ids: list[int]) -> list[StoredUser]:
         response = await self._peers.gizmoduck.LoadUsers(LoadUsersRequest(ids=ids))
-        found = {stored.user.id: stored for stored in response.users}
+        # A deleted account is like one that never was, but for its version.
+        found = {s.user.id: s if s.user.handle else StoredUser(version=s.version) for s in response.users}
         return [found.get(user_id) or StoredUser() for user_id in ids]
 
     async def _load_relations(self, ids: list[int]) -> list[Relations]:

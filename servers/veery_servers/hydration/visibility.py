@@ -19,7 +19,7 @@ def account_unlisted(viewer: Viewer, account: UserRecord) -> bool:
 
 def account_unseen(viewer: Viewer, account: UserRecord, with_tweets: bool = True) -> str | None:
     if account.suspended and account.id != viewer.id:
-        return "is suspended"
+        return "is suspended" if account.id else "is deleted"
     if account.protected and with_tweets and not viewer.relations.includes(account.id):
         return "is protected, and has not approved the viewer"
     if viewer.restrictions and (bits := viewer.restrictions.get(account.id, 0)) & (BLOCKING | BLOCKED_BY):

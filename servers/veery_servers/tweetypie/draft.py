@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from veery.api.events.v1.events_pb2 import KIND_TWEET_COUNTS_CHANGED, Event, Kind
+from veery_servers.hydration.caches import no_such_user
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.snowflake import Minter
 from veery_servers.storage.transaction import Transaction
@@ -83,6 +84,11 @@ class TweetDraft:
         for counts in self._counted.values():
             self.tell(KIND_TWEET_COUNTS_CHANGED, 0, counts.tweet_id, counts.version)
         return self._events
+
+    def check_not_erased(self, user_id: int) -> None:
+        """The account may have been deleted since the request was checked."""
+        if (author := self.authors.get(user_id)) and author.erased:
+            raise no_such_user("user_id", user_id)
 
     def counts(self, tweet_id: int) -> tables.CountsRow:
         """A referred tweet's counts, to change in place."""

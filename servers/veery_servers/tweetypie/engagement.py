@@ -10,6 +10,8 @@ def set_liked(draft: TweetDraft, user_id: int, tweet_id: int, liked: bool, at_ms
     """Tells whether anything changed."""
     if _current(draft, user_id, tweet_id).liked == liked:
         return False
+    if liked:
+        draft.check_not_erased(user_id)
     engagement = draft.engagements.edit((user_id, tweet_id))
     engagement.liked, engagement.liked_ms = liked, at_ms
     draft.counts(tweet_id).likes += 1 if liked else -1
@@ -18,6 +20,7 @@ def set_liked(draft: TweetDraft, user_id: int, tweet_id: int, liked: bool, at_ms
 
 
 def retweet(draft: TweetDraft, user_id: int, tweet_id: int, imported: TweetRow | None = None) -> TweetRow:
+    draft.check_not_erased(user_id)
     engagement = draft.engagements.edit((user_id, tweet_id))
     if not engagement.retweet_id:
         entry = imported or TweetRow(0, user_id, retweet_of_id=tweet_id)

@@ -18,6 +18,7 @@ UNDELETE_DAYS = 10
 
 def post(draft: TweetDraft, tweet: TweetRow, extras: Tweet | None = None) -> TweetRow:
     """Adds an entry. Unless it is imported, it gets its id and time here."""
+    draft.check_not_erased(tweet.author_id)
     if not tweet.import_key:
         tweet.id = draft.mint()
         tweet.created_ms = snowflake.decode(tweet.id).unix_ms

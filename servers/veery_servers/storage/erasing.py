@@ -1,0 +1,14 @@
+"""Deletes a user's rows a batch at a time."""
+
+from veery_servers.storage.database import Queryable
+
+_ROWS_AT_ONCE = 2_000
+
+
+async def delete_some(db: Queryable, table: str, key: str, user_id: int) -> int:
+    """The table's primary key begins with `user_id` and `key`. Gives 0 only if the user has no rows."""
+    found = await db.fetch(f"SELECT {key} FROM {table} WHERE user_id = $1 LIMIT {_ROWS_AT_ONCE}", user_id)
+    if found:
+        keys = [each for (each,) in found]
+        await db.fetch(f"DELETE FROM {table} WHERE user_id = $1 AND {key} = ANY($2)", user_id, keys)
+    return len(found)
