@@ -87,8 +87,8 @@ async def test_every_write_gives_its_first_result_again_and_is_not_applied_again
     await v.retweet(other, theirs.id)
     every = writes(v, user, other, own.id, theirs.id, tokens := [])
     with_ids = {name for name, rpc in PUBLIC_RPCS.items() if "request_id" in rpc.input_type.fields_by_name}
-    # tests/media repeats the calls of an upload.
-    assert {*every, "CreateUser", "StartUpload", "AppendUpload", "FinishUpload"} == with_ids
+    # tests/media repeats the calls of an upload, and tests/erasure a deletion.
+    assert {*every, "CreateUser", "DeleteUser", "StartUpload", "AppendUpload", "FinishUpload"} == with_ids
     for name, (write, move_on) in every.items():
         first = await write(request_id=name)
         await move_on()

@@ -14,8 +14,10 @@ Code = grpc.StatusCode
 FOR_OPERATORS = {
     "CreateToken",
     "CreateUser",
+    "DeleteUser",
     "Drain",
     "Explain",
+    "GetErasure",
     "ListPromotions",
     "GetIndexStatus",
     "Reindex",

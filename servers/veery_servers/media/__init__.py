@@ -1,6 +1,7 @@
 """Media keeps the images and videos that tweets carry."""
 
 from veery_mesh import Servicer
+from veery_servers.media.erasure import UploadErasure
 from veery_servers.media.internal import MediaInternal
 from veery_servers.media.library import Library
 from veery_servers.media.service import MediaService
@@ -12,4 +13,4 @@ def start(node: Node) -> list[Servicer]:
     store = Store(node.settings)
     library = Library(node, store)
     node.keep_running(library.keep_sweeping())
-    return [MediaService(node, store, library), MediaInternal(node, library)]
+    return [MediaService(node, store, library), MediaInternal(node, library), UploadErasure(node, library)]

@@ -2,13 +2,16 @@
 
 import hashlib
 import secrets
+from collections.abc import Awaitable
 from functools import partial
+from typing import Any
 
 from veery.api.media.v1 import media_pb2 as pb
 from veery_mesh import FailedPrecondition, InvalidArgument, ResourceExhausted
 from veery_servers.events.writer import Writer
 from veery_servers.inputs import limits
 from veery_servers.media import formats
+from veery_servers.media.erasure import UploadErasure
 from veery_servers.media.finishing import CHUNK_BYTES, Finisher
 from veery_servers.media.library import Library
 from veery_servers.media.links import Link
@@ -37,6 +40,7 @@ class MediaService:
         self._node = node
         self._store = store
         self._library = library
+        self._erasure = UploadErasure(node, library)
         self._finisher = Finisher(store, node.settings.media_megapixels * 10**6)
         self._writer: Writer[MediaChange] = Writer(
             node.db, node.follower, partial(MediaDraft.load, node.minter)
@@ -66,9 +70,7 @@ class MediaService:
 
             return MediaChange(apply)
 
-        return pb.StartUploadResponse.FromString(
-            await self._writer.write(request.user_id, request, prepare())
-        )
+        return pb.StartUploadResponse.FromString(await self._write(request, prepare()))
 
     async def append_upload(self, request: pb.AppendUploadRequest) -> pb.AppendUploadResponse:
         data = request.data
@@ -95,7 +97,7 @@ class MediaService:
 
             return MediaChange(apply, row.id)
 
-        await self._writer.write(request.user_id, request, prepare())
+        await self._write(request, prepare())
         return pb.AppendUploadResponse()
 
     async def finish_upload(self, request: pb.FinishUploadRequest) -> pb.FinishUploadResponse:
@@ -123,7 +125,7 @@ class MediaService:
             return MediaChange(apply, row.id)
 
         # The receipt holds nothing, so that a purge leaves no alt text behind.
-        await self._writer.write(request.user_id, request, prepare())
+        await self._write(request, prepare())
         await self._store.erase(request.media_id, CHUNK_PREFIX)
         return pb.FinishUploadResponse(
             media=_own(request, await self._library.row(request.media_id)).message()
@@ -138,6 +140,12 @@ class MediaService:
         row = await self._visible(request.viewer_id, request.media_id)
         piece = await self._library.piece(row, thumbnail=request.thumbnail, offset=request.offset)
         return pb.ReadMediaResponse(piece=piece)
+
+    async def _write(self, request: Any, prepare: Awaitable[MediaChange]) -> bytes:
+        try:
+            return await self._writer.write(request.user_id, request, prepare)
+        finally:
+            await self._erasure.erase_late_write(request.user_id, getattr(request, "media_id", 0))
 
     async def _visible(self, viewer_id: int, media_id: int) -> MediaRow:
         await self._node.caches.user("viewer_id", viewer_id)

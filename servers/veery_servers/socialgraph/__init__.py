@@ -6,6 +6,7 @@ from veery_mesh import Servicer
 from veery_servers.events.writer import Writer
 from veery_servers.node import Node
 from veery_servers.socialgraph.draft import GraphDraft
+from veery_servers.socialgraph.erasure import RelationErasure
 from veery_servers.socialgraph.follow_graph import FollowGraph
 from veery_servers.socialgraph.internal import SocialGraphInternal
 from veery_servers.socialgraph.service import SocialGraph
@@ -13,4 +14,9 @@ from veery_servers.socialgraph.service import SocialGraph
 
 def start(node: Node) -> list[Servicer]:
     writer = Writer(node.db, node.follower, partial(GraphDraft.load, node.settings.follow_limit))
-    return [SocialGraph(node, writer), SocialGraphInternal(node, writer), FollowGraph(node.db)]
+    return [
+        SocialGraph(node, writer),
+        SocialGraphInternal(node, writer),
+        FollowGraph(node.db),
+        RelationErasure(node, writer),
+    ]
