@@ -55,7 +55,7 @@ def evaluate(file: Path, every: int, until: float, form: str | None) -> None:
 
 def _read(file: Path, form: str | None) -> list[list[int]]:
     from veery_servers.importer import values
-    from veery_servers.importer.kinds import KINDS, Column
+    from veery_servers.importer.kinds import Column, kind_named
     from veery_servers.importer.rows import read_rows
 
     # Users and posts may have any names.
@@ -67,7 +67,7 @@ def _read(file: Path, form: str | None) -> list[list[int]]:
     )
     records = FORMATS[form or format_of(file)](Source(file))
     events = []
-    for row in read_rows(replace(KINDS["likes"], columns=columns), records, lambda note: None):
+    for row in read_rows(replace(kind_named("likes"), columns=columns), records, lambda note: None):
         if isinstance(row, Refusal):
             raise UnreadableFile(f"line {row.line}: {row.cause}")
         time, *names = row[1]

@@ -34,7 +34,7 @@ class Neighbours(NamedTuple):
     users: Ids
     ties: Floats
     """A column for each of `TIES`."""
-    places: Floats
+    places: Ids
     """For each tweet of the history, how many had engaged before the viewer."""
 
 
@@ -50,7 +50,7 @@ def find_neighbours(graph: Graph, viewer: int, history: Table) -> Neighbours:
     users = np.concatenate([written["author"], edges["other"]])[order]
     lags = history["time"][items] - np.concatenate([written["time"], edges["time"]])[order]
 
-    places = np.bincount(items, lags > 0, len(history))
+    places = np.bincount(items[lags > 0], minlength=len(history))
     steps = np.abs(np.arange(len(items)) - items.searchsorted(items) - places[items])
     rarity = 1 / catalogue.counts(rows)[items]
     nearness = decay(np.abs(lags), _LED)

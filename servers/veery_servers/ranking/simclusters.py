@@ -36,7 +36,7 @@ class SimClusters:
         """`communities` has sorted `users`, with their `known_for`, `clusters` and `weights`; or is empty."""
         self._graph = graph
         self._communities = communities
-        self._count = int(communities["known_for"].max(initial=0)) + 1 if communities else 1
+        self._count = 1 + max(int(np.max(communities.get(name, 0))) for name in ("known_for", "clusters"))
         self._clusters = np.zeros((len(graph.catalogue.tweets), _PER_TWEET), np.int32)
         self._weights = np.zeros(self._clusters.shape, np.float32)
         graph.catalogue.changed[1:] = True
@@ -48,7 +48,8 @@ class SimClusters:
         known_for = self._of(np.concatenate([viewer.followed, viewer.history["author"]]), "known_for")
         interests = np.bincount(known_for, minlength=self._count).astype(float)
         interests[0] = 0  # no community
-        return interests / (np.linalg.norm(interests) + 1e-30)
+        interests /= np.linalg.norm(interests) + 1e-30
+        return interests
 
     def cosines(self, interests: Floats, rows: Ids) -> Floats:
         if not interests.any():

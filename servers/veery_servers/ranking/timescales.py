@@ -26,8 +26,10 @@ def decay(ages: Floats, on: Sequence[int]) -> Floats:
     """A row for each age and a column for each of the rungs."""
     exponents = np.multiply.outer(ages.astype(np.float32), -RATES[list(on)].astype(np.float32))
     # The floor keeps products out of the subnormal range, where arithmetic is many times slower.
-    return np.exp(exponents.clip(-30, 0))
+    factors: Floats = np.exp(exponents.clip(-30, 0))
+    return factors
 
 
 def log_seconds(seconds: Floats) -> Floats:
-    return np.log1p(np.clip(seconds, 0, 365 * DAY))
+    logarithms: Floats = np.log1p(seconds.clip(0, 365 * DAY))
+    return logarithms

@@ -114,6 +114,6 @@ class View:
     def _light_ranked(self, ids: Ids, max_age: float) -> Ids:
         rows = self._catalogue.rows(ids)
         fresh = self._viewer.may_be_shown(ids, rows, max_age) | ((rows == 0) & ~self._viewer.has_met(ids))
-        return ids[fresh][
-            top(logistic.light(self._models.logistic, self.features.light(rows[fresh])), len(ids))
-        ]
+        odds = logistic.light(self._models.logistic, self.features.light(rows[fresh]))
+        ranked: Ids = ids[fresh][top(odds, len(ids))]
+        return ranked

@@ -74,7 +74,7 @@ def _similar(audience: "sparse.csr_array[np.float32]") -> "sparse.csr_array[np.f
 
 def _cluster(similar: "sparse.csr_array[np.float32]", random: np.random.Generator) -> Ids:
     """Each account's community, numbered from 1, or 0 for one that is like no other."""
-    degrees = similar.sum(axis=1)
+    degrees = np.asarray(similar.sum(axis=1), float)
     count = len(degrees)
     labels = np.arange(count)
     # Neighbours that all moved at once would only swap, so they take turns.
@@ -83,7 +83,7 @@ def _cluster(similar: "sparse.csr_array[np.float32]", random: np.random.Generato
         before = labels.copy()
         for turn in turns:
             members = sparse.csr_array((np.ones(count), labels, np.arange(count + 1)), shape=(count, count))
-            votes = (similar[turn] @ members).tocoo()
+            votes = sparse.coo_array(similar[turn] @ members)
             own = degrees[turn][votes.row]
             sizes = np.bincount(labels, degrees, count)[votes.col] - own * (
                 labels[turn][votes.row] == votes.col

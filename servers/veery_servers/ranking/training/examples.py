@@ -78,4 +78,4 @@ def _sample(viewer: Viewer, chosen: int, random: np.random.Generator) -> tuple[I
 
 
 def _shares(weights: Floats) -> Floats:
-    return weights / (weights.sum() + 1e-30)
+    return weights / (float(weights.sum()) + 1e-30)

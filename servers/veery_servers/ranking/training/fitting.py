@@ -24,7 +24,7 @@ _STARTING_ODDS = -6
 _BLENDING_SHARE = 0.04
 _SAMPLE = 4000
 # The features that show each source's merit at each half-life.
-_MERITS = {
+_MERITS: dict[str, str] = {
     Source.GRAPHJET_FOLLOWS: "follows_any",
     Source.GRAPHJET_HISTORY: "history_overlap",
     Source.POPULAR: "heat",
@@ -144,7 +144,8 @@ def _best_rung(sample: Examples, merit: str, usual: int) -> int:
 
 
 def _blend(odds: dict[str, Floats], later: Examples) -> Parameters:
-    mixes = ({"heavy": share, "phoenix": 1 - share} for share in np.linspace(0.1, 0.9, 9))
+    # Phoenix is at its best just after training, before the ids that it learned go stale: hence the ceiling.
+    mixes = ({"heavy": 1 - share, "phoenix": share} for share in (0.05, 0.1, 0.15, 0.2, 0.25))
     return min(
         mixes, key=lambda mix: _surprise(np.sum([mix[name] * odds[name] for name in mix], axis=0), later)
     )

@@ -19,7 +19,7 @@ REACTION = np.dtype(
 )
 # A page is read for a while after it is made, and not only by someone about to engage. So this share of the
 # requests is placed up to `_HORIZON` before the reaction, if the tweet existed by then.
-_EARLY_SHARE = 0.3
+_EARLY_SHARE = 0.2
 _HORIZON = 3 * HOUR
 
 
@@ -42,7 +42,7 @@ def reactions_in(history: History) -> Table:
     reactions["welcome"] = ~did[:, NEGATIVE].any(axis=1)
     wanted = did.any(axis=1) & (reactions["written"] < reactions["time"])
     # The published weights are for clicks that lead to a like or a reply, so that bait earns nothing.
-    did[:, [Action.CLICK, Action.PROFILE_CLICK]] &= did[:, [Action.LIKE, Action.REPLY]].any(axis=1)[:, None]
+    did[:, [Action.CLICK, Action.PROFILE_CLICK]] &= did[:, [Action.LIKE]] | did[:, [Action.REPLY]]
     reactions["actions"] = did[:, PREDICTED]
     return reactions[wanted][np.argsort(first[wanted])]
 
