@@ -33,29 +33,29 @@ async def test_a_dry_run_stores_nothing_and_tells_what_the_real_one_does(shared,
         assert (told[0].added, list(told[1])) == (1, [3])
 
 
-async def test_the_command_resumes_after_a_kill(v, environment):
-    ids = await import_users(v, 160)
+async def test_the_command_resumes_after_a_kill(v, environment, tmp_path):
+    ids = await import_users(v, 180)
     lines = ["follower,followee\n", *(f"{a},{b}\n" for a in ids for b in ids if a != b)]
     # It reads a pipe, so that it cannot finish before it is killed.
-    arguments = "follows", "/dev/stdin", "--format", "csv"
+    arguments = "follows", "/dev/stdin", "--format", "csv", "--home", tmp_path
     argv = sys.executable, "-m", "veery_servers.cli", "import", *arguments
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
     killed = await asyncio.create_subprocess_exec(*argv, env=environment, **pipes)
     try:
         killed.stdin.write("".join(lines).encode())
         async with asyncio.timeout(90):
-            # An account of the second batch.
-            while not (await v.get_user(ids[100])).following_count:  # noqa: ASYNC110
+            while not any(journal.stat().st_size for journal in tmp_path.glob("imports/*")):  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
     finally:
         killed.kill()
         await killed.wait()
     again = await asyncio.create_subprocess_exec(*argv, env=environment, **pipes)
     summary, notes = await again.communicate("".join(lines).encode())
-    assert summary.startswith(b"follows: 5,440 added, 20,000 already there, 0 refused")
-    assert b"resumed: an earlier run had stored" in notes
+    assert summary.startswith(b"follows: 7,220 added, 25,000 already there, 0 refused")
+    assert b"resumed: an earlier run had stored 25,000 rows" in notes
+    assert not list(tmp_path.glob("imports/*"))
     users = await asyncio.gather(*map(v.get_user, ids))
-    assert {(user.follower_count, user.following_count) for user in users} == {(159, 159)}
+    assert {(user.follower_count, user.following_count) for user in users} == {(179, 179)}
 
 
 async def test_a_resumed_run_skips_only_what_is_there(v, load, users, tmp_path):

@@ -39,6 +39,8 @@ class Kind:
     rpc: Callable[[Peers], Any]
     # A batch is one transaction. Live writes by its accounts wait for it, and reads for a turn on the CPU.
     batch_rows: int = 2_000
+    # More than one only if their order does not matter.
+    batches_in_flight: int = 1
     # Rows know each other by `external_id`, for which a file's `id` column can stand.
     external: bool = False
 
@@ -74,7 +76,9 @@ def kind_named(name: str, *, external_users: bool = False, external_tweets: bool
         return _likes(account("user", "users"), external_tweets)
     if name == "follows":
         columns = account("follower", "followers"), account("followee", "followees", "followed")
-        return Kind(name, columns, graph.ImportFollowsRequest, lambda p: p.socialgraph.ImportFollows, 10_000)
+        return Kind(
+            name, columns, graph.ImportFollowsRequest, lambda p: p.socialgraph.ImportFollows, 25_000, 2
+        )
     relation, actor, other = {
         "blocks": (graph.RELATION_BLOCKING, "blocker", "blocked"),
         "mutes": (graph.RELATION_MUTING, "muter", "muted"),

@@ -1,6 +1,7 @@
-"""Sends rows in batches. One is in flight at a time, so they apply in order, while the next is read."""
+"""Sends rows in batches. The next is read while earlier ones are in flight."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -45,15 +46,20 @@ class Loader:
         if self.kind.name == "tweets":
             rows = targets_first(self.kind, rows)
         with closing(DiskMap()) as rehearsed:
-            batch = await self._prepare(rows)
-            while not batch.last:
-                following = asyncio.create_task(self._prepare(rows))
-                try:
-                    on_batch(await self._send(batch, rehearsed))
-                    batch = await following
-                finally:
-                    following.cancel()
-            on_batch(await self._send(batch, rehearsed))
+            sending: deque[asyncio.Task[list[Refusal]]] = deque()
+            batch = Batch()
+            try:
+                while not batch.last:
+                    batch = await self._prepare(rows)
+                    if len(sending) == self.kind.batches_in_flight:
+                        on_batch(await sending.popleft())
+                    sending.append(asyncio.create_task(self._send(batch, rehearsed)))
+                while sending:
+                    on_batch(await sending.popleft())
+            finally:
+                for task in sending:
+                    task.cancel()
+                await asyncio.gather(*sending, return_exceptions=True)
         if batch.fault:
             raise batch.fault
         if self.journal:

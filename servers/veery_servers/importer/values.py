@@ -7,8 +7,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from veery_servers.gizmoduck.tables import LONGEST_EXTERNAL_ID
-from veery_servers.tweetypie.imports import LONGEST_IMPORTED_TEXT
+from veery_servers.inputs.imports import LONGEST_IMPORTED_TEXT
 
 _NOTHING = frozenset(("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "NA", "None"))
 _ID_LIMIT = 1 << 63
@@ -17,6 +16,9 @@ _WHOLE = re.compile(r"(\d{1,19})|(?!\d{1,3}\.000$)(\d{1,15})\.0+", re.ASCII)
 _FLOAT = re.compile(r"\d+([.,]\d+)?e[+-]?\d+|\d{16,}\.\d+", re.IGNORECASE)
 
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+# It takes a tenth of the time that the other spellings do.
+_USUAL_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-][\d:]+)", re.ASCII)
 _SECONDS = re.compile(r"-?\d{1,20}(\.\d+)?", re.ASCII)
 _YEAR_5138 = 10**11
 # A year, a date without dashes, or a spreadsheet's count of days. As seconds, all are in 1970.
@@ -63,8 +65,7 @@ def _refuse_float(cell: str) -> None:
 
 
 def external_id(cell: str) -> str:
-    if len(value := name(cell)) > LONGEST_EXTERNAL_ID:
-        raise ValueError(f"is longer than the limit of {LONGEST_EXTERNAL_ID} characters")
+    value = name(cell)
     # Without a sign or a point, as in `12e345`, it may be hexadecimal.
     if not value.isalnum():
         _refuse_float(value)
@@ -121,6 +122,9 @@ def unrestricted(cell: str) -> None:
 
 
 def unix_ms(cell: str) -> int:
+    if _USUAL_TIME.fullmatch(cell):
+        with suppress(ValueError):
+            return (datetime.fromisoformat(cell) - _UNIX_EPOCH) // _MILLISECOND
     cell = name(cell)
     if _SECONDS.fullmatch(cell):
         if abs(seconds := Decimal(cell)) >= _YEAR_5138:
@@ -134,7 +138,7 @@ def unix_ms(cell: str) -> int:
             moment = datetime.fromisoformat(local + (iso["offset"] or "Z"))
         else:
             moment = datetime.strptime(cell, _TWITTER)
-        return (moment - _UNIX_EPOCH) // timedelta(milliseconds=1)
+        return (moment - _UNIX_EPOCH) // _MILLISECOND
     if _YEAR_LAST.match(cell):
         raise ValueError(f"{shown(cell)} is ambiguous: the day or the month may come first; {_SPELLINGS}")
     _refuse_float(cell)

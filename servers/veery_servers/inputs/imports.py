@@ -7,6 +7,8 @@ from veery.api.gizmoduck.v1.gizmoduck_pb2 import FindUnknownUsersRequest
 from veery.api.types.v1.types_pb2 import ImportReport
 from veery_mesh import Error
 
+LONGEST_IMPORTED_TEXT = 100_000
+
 
 class _Rehearsed(Exception):
     """Carries a dry run's report out of its transaction, which is rolled back on the way."""

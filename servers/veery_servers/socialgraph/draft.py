@@ -4,22 +4,34 @@ A change locks the nodes of both accounts, so changes to one pair never interlea
 the edges that the actor holds; the rows at the other end only mirror them.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import chain
+from operator import itemgetter
 
 from veery.api.events.v1 import events_pb2 as events
 from veery.api.events.v1.events_pb2 import Event
 from veery_mesh import FailedPrecondition, InvalidArgument, NotFound
 from veery_servers.socialgraph import tables
-from veery_servers.socialgraph.tables import BLOCKING, FOLLOWING, MUTING, REQUESTING, RETWEETS_OFF, EdgeKey
+from veery_servers.socialgraph.tables import (
+    BLOCKING,
+    FOLLOWED_BY,
+    FOLLOWING,
+    MUTING,
+    REQUESTING,
+    RETWEETS_OFF,
+    EdgeKey,
+)
 from veery_servers.storage.rows import Rows
 from veery_servers.storage.transaction import Transaction
 
 MAX_MUTED_WORDS = 200
 
+_EDGE_COLUMNS = [column.name for column in fields(tables.EdgeRow)]
+_FIRST, _SECOND = itemgetter(0), itemgetter(1)
 _MIRRORS: dict[int, int] = {
-    FOLLOWING: tables.FOLLOWED_BY,
+    FOLLOWING: FOLLOWED_BY,
     REQUESTING: tables.REQUESTED_BY,
     BLOCKING: tables.BLOCKED_BY,
 }
@@ -49,6 +61,10 @@ class GraphDraft:
     def __init__(self, follow_limit: int, transaction: Transaction, imported: bool) -> None:
         self._follow_limit = follow_limit
         self._imported = imported
+        self._transaction = transaction
+        self._loaded_edges: list[tables.EdgeRow] = []
+        # As tuples, since a row object for each would be most of their cost.
+        self._bulk_edges: list[tuple[int, int, int, int]] = []
         self._nodes = Rows(transaction, tables.NODES)
         self._edges = Rows(transaction, tables.EDGES)
         self._words = Rows(transaction, tables.WORDS)
@@ -62,13 +78,15 @@ class GraphDraft:
         pairs = [pair for change in changes for pair in change.pairs]
         nodes = await draft._nodes.load(set(chain.from_iterable(pairs)), lock=True)
         only_following = all(change.only_following for change in changes)
-        await draft._edges.load(sorted(_possible_edges(pairs, nodes, only_following)))
+        draft._loaded_edges = await draft._edges.load(sorted(_possible_edges(pairs, nodes, only_following)))
         await draft._words.load({key for change in changes for key in change.words})
         return draft
 
     async def save(self) -> list[Event]:
         await self._nodes.save()
         await self._edges.save()
+        if self._bulk_edges:
+            await self._transaction.copy("graph_edges", _EDGE_COLUMNS, self._bulk_edges)
         await self._words.save()
         for node in self._relations_changed.values():
             self._tell(events.KIND_RELATIONS_CHANGED, node.id, node.relations_version)
@@ -92,12 +110,33 @@ class GraphDraft:
             return not protected_at
         if edge((user, BLOCKING, other)) or edge((other, BLOCKING, user)):
             raise FailedPrecondition(f"there is a block between users {user} and {other}", "BLOCKED")
-        node = self._nodes.get(user)
-        if node and node.following + node.requesting >= self._follow_limit:
+        if self._room_to_follow(user) <= 0:
             message = f"user {user} already follows the limit of {self._follow_limit:,} accounts"
             raise FailedPrecondition(message, "FOLLOW_LIMIT")
         self._change(user, REQUESTING if protected_at else FOLLOWING, other, 1, protected_at)
         return True
+
+    def follow_strangers(self, pairs: list[tuple[int, int]]) -> Collection[tuple[int, int]]:
+        """Adds at once the follows that no rule bears on, and gives the rest, which are for `follow`."""
+        wanted = Counter(map(_FIRST, pairs))
+        full = {user for user, count in wanted.items() if count > self._room_to_follow(user)}
+        doubtful = {(user, user) for user in wanted}
+        for edge in self._loaded_edges:
+            doubtful.update(((edge.user_id, edge.other_id), (edge.other_id, edge.user_id)))
+        if full or len(set(pairs)) < len(pairs):
+            doubtful.update(pair for pair, count in Counter(pairs).items() if count > 1 or pair[0] in full)
+        plain = [pair for pair in pairs if pair not in doubtful]
+        versions = {}
+        for user, count in Counter(map(_FIRST, plain)).items():
+            node = self._change_relations(user)
+            node.following += count
+            versions[user] = node.relations_version
+        for other, count in Counter(map(_SECOND, plain)).items():
+            self._change_followers(other).followers += count
+        self._bulk_edges = [(user, FOLLOWING, other, versions[user]) for user, other in plain]
+        self._bulk_edges += [(other, FOLLOWED_BY, user, versions[user]) for user, other in plain]
+        self._bulk_edges.sort(key=_FIRST)
+        return doubtful
 
     def unfollow(self, user: int, other: int) -> None:
         self.set(user, FOLLOWING, other, False)
@@ -152,6 +191,10 @@ class GraphDraft:
     def _is_erased(self, user: int) -> bool:
         node = self._nodes.get(user)
         return node is not None and node.erased
+
+    def _room_to_follow(self, user: int) -> int:
+        node = self._nodes.get(user)
+        return self._follow_limit - (node.following + node.requesting if node else 0)
 
     def _change(self, user: int, relation: int, other: int, step: int, version: int = 0) -> None:
         """Adds an edge if `step` is 1, and removes it if it is -1."""

@@ -17,6 +17,7 @@ from veery_servers.socialgraph.draft import GraphChange, GraphDraft
 from veery_servers.socialgraph.tables import BLOCKING, MUTING, NODES, REQUESTED_BY, NodeRow
 
 _APPROVED_AT_ONCE = 1_000
+_WORTH_ADDING_AT_ONCE = 500
 
 
 class SocialGraphInternal:
@@ -94,10 +95,17 @@ class SocialGraphInternal:
         limits.check_columns(**{f"{name}s": ids for name, ids in columns.items()})
         (first, users), (second, others) = columns.items()
         pairs = list(zip(users, others, strict=True))
+        only_following = relate is GraphDraft.follow
         unknown = await unknown_users(self._node.peers.gizmoduck, request, {*users, *others})
 
         def apply(draft: GraphDraft) -> bytes:
+            left = None
+            if only_following and not unknown and len(pairs) >= _WORTH_ADDING_AT_ONCE:
+                left = draft.follow_strangers(pairs)
+
             def add(user: int, other: int) -> bool:
+                if left is not None and (user, other) not in left:
+                    return True
                 if user in unknown:
                     raise no_such_user(first, user)
                 if other in unknown:
@@ -106,7 +114,7 @@ class SocialGraphInternal:
 
             return report_on(pairs, add, dry_run=request.dry_run)
 
-        change = GraphChange(apply, pairs, imported=True, only_following=relate is GraphDraft.follow)
+        change = GraphChange(apply, pairs, imported=True, only_following=only_following)
         return await report_of(self._writer.write_bulk(change))
 
 

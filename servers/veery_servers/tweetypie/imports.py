@@ -7,7 +7,7 @@ from veery.api.types.v1.types_pb2 import Entity, Tweet
 from veery_mesh import AlreadyExists, Error, InvalidArgument
 from veery_servers.hydration.caches import no_such_user
 from veery_servers.inputs import limits
-from veery_servers.inputs.imports import report_on, unknown_users
+from veery_servers.inputs.imports import LONGEST_IMPORTED_TEXT, report_on, unknown_users
 from veery_servers.node import Node
 from veery_servers.storage.snowflake import first_id_at, now_ms
 from veery_servers.tweetypie import content, engagement, lifecycle
@@ -15,7 +15,6 @@ from veery_servers.tweetypie.draft import TweetChange, TweetDraft
 from veery_servers.tweetypie.placing import Arrival, Name, Placer, ids_of, name_in, no_such_name, stored_name
 from veery_servers.tweetypie.tables import PURGED, NameRow, TweetRow
 
-LONGEST_IMPORTED_TEXT = 100_000
 # A tweet from the future would sit at the top of every feed until then.
 _CLOCK_SKEW_MS = 2_000
 

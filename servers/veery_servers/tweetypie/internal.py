@@ -1,5 +1,7 @@
 """Tweetypie's internal RPCs."""
 
+import asyncio
+
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
 from veery_servers.events.writer import Writer
 from veery_servers.inputs.imports import report_of
@@ -17,6 +19,7 @@ class TweetypieInternal:
         self._node = node
         self._db = node.db
         self._writer = writer
+        self._importing = asyncio.Lock()
 
     async def load_tweets(self, request: pb.LoadTweetsRequest) -> pb.LoadTweetsResponse:
         return pb.LoadTweetsResponse(tweets=await queries.tweets(self._db, list(request.ids)))
@@ -52,8 +55,10 @@ class TweetypieInternal:
         return pb.ListConversationResponse(ids=ids)
 
     async def import_tweets(self, request: pb.ImportTweetsRequest) -> pb.ImportTweetsResponse:
-        change = await imports.prepare_tweets(self._node, request)
-        return pb.ImportTweetsResponse(report=await report_of(self._writer.write_bulk(change)))
+        # Two imports at once could each find the same id free.
+        async with self._importing:
+            change = await imports.prepare_tweets(self._node, request)
+            return pb.ImportTweetsResponse(report=await report_of(self._writer.write_bulk(change)))
 
     async def import_likes(self, request: pb.ImportLikesRequest) -> pb.ImportLikesResponse:
         change = await imports.prepare_likes(self._node, request)
