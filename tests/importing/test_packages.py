@@ -54,6 +54,12 @@ def test_an_entry_that_is_larger_than_it_states_is_refused(tmp_path):
         records(path)
 
 
+def test_odd_json_costs_no_more_than_it_must(tmp_path):
+    assert records(unpacked(tmp_path, {"a.json": '["\\udc00", 2]'})) == ["\udc00", 2]
+    with pytest.raises(UnreadableFile, match="not JSON"):
+        records(unpacked(tmp_path, {"a.json": f"[{'9' * 5_000}]"}))
+
+
 def test_one_huge_record_is_refused(tmp_path):
     with pytest.raises(UnreadableFile, match="longer than the limit"):
         records(unpacked(tmp_path, {"a.json": f'["{"x" * LONGEST_RECORD_BYTES}"]'}))

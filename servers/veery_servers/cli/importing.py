@@ -1,6 +1,7 @@
 """`veery import`."""
 
 import sqlite3
+import sys
 from collections.abc import Callable, Coroutine
 from contextlib import closing
 from functools import partial
@@ -125,6 +126,8 @@ def _run(file: Path, load: Callable[[AsyncClient], Coroutine[Any, Any, int]]) ->
         async with connected(_BATCH_SECONDS) as client:
             return await load(client)
 
+    # Each step of a call waits this long for the thread that reads the file.
+    sys.setswitchinterval(0.0005)
     try:
         refused = uvloop.run(connect_and_load())
     except UnreadableFile as fault:

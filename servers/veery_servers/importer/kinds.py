@@ -38,7 +38,7 @@ class Kind:
     request: Callable[..., Any]
     rpc: Callable[[Peers], Any]
     # A batch is one transaction. Live writes by its accounts wait for it, and reads for a turn on the CPU.
-    batch_rows: int = 2_000
+    batch_rows: int = 5_000
     # More than one only if their order does not matter.
     batches_in_flight: int = 1
     # Rows know each other by `external_id`, for which a file's `id` column can stand.

@@ -1,7 +1,7 @@
 """What an archive holds, whichever service wrote it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from veery_servers.importer.formats import Records, Refusal
 # A row's values by the name of their column.
 Cells = dict[str, Any]
 # What comes of reading a record as if it had the usual shape.
-MISSHAPEN = (AttributeError, IndexError, KeyError, TypeError, ValueError)
+MISSHAPEN = (AttributeError, IndexError, KeyError, RecursionError, TypeError, ValueError)
 
 
 class Owner(NamedTuple):
@@ -42,7 +42,7 @@ class Contents:
     def add(self, kind: str, file: str, records: Iterable[Any], read: Callable[[Any], Cells]) -> None:
         self.parts.append(Part(kind, file, self._read(records, read)))
 
-    def _read(self, records: Iterable[Any], read: Callable[[Any], Cells]) -> Iterator[Any]:
+    def _read(self, records: Iterable[Any], read: Callable[[Any], Cells]) -> Records:
         for number, record in enumerate(records, 1):
             try:
                 cells = read(record)

@@ -21,6 +21,8 @@ LONGEST_RECORD_BYTES = 8 << 20
 # Python unpacks the other methods without a bound on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ENCRYPTED = 1
+# The C parser gives up a whole file for half an emoji, and crashes on a very long number.
+_PARSER = ijson.get_backend("python")
 # A byte-order mark, and the JavaScript that Twitter puts before its JSON.
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*window\.[\w.]+\s*=)?")
 
@@ -67,10 +69,10 @@ class Package:
             file.seek(preamble.end() if preamble else 0)
             bounded = _Bounded(file, name)
             try:
-                for record in ijson.items(bounded, prefix):
+                for record in _PARSER.items(bounded, prefix):
                     bounded.since_record = 0
                     yield record
-            except (ijson.JSONError, UnicodeError):
+            except (ijson.JSONError, ArithmeticError, ValueError):
                 raise UnreadableFile(f"{shown(name)} is not JSON, or is cut short") from None
 
 
