@@ -22,6 +22,8 @@ async def outcome(site, batch_rows):
     for at, (user, other) in enumerate(pairs[:18]):
         if user != other:
             await (v.follow if at < 12 else v.block)(*((user, other) if at % 3 else (other, user)))
+    # As if its deletion had come after the import found it there.
+    await site.sql("UPDATE graph_nodes SET erased = true WHERE id = $1", pairs[0][0])
     added, causes = 0, {}
     for at in range(0, len(pairs), batch_rows):
         followers, followees = zip(*pairs[at : at + batch_rows], strict=True)

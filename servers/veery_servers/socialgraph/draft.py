@@ -62,6 +62,8 @@ class GraphDraft:
         self._follow_limit = follow_limit
         self._imported = imported
         self._transaction = transaction
+        # As they were when loaded.
+        self._erased: set[int] = set()
         self._loaded_edges: list[tables.EdgeRow] = []
         # As tuples, since a row object for each would be most of their cost.
         self._bulk_edges: list[tuple[int, int, int, int]] = []
@@ -77,6 +79,7 @@ class GraphDraft:
         draft = GraphDraft(follow_limit, transaction, any(change.imported for change in changes))
         pairs = [pair for change in changes for pair in change.pairs]
         nodes = await draft._nodes.load(set(chain.from_iterable(pairs)), lock=True)
+        draft._erased = {node.id for node in nodes if node.erased}
         only_following = all(change.only_following for change in changes)
         draft._loaded_edges = await draft._edges.load(sorted(_possible_edges(pairs, nodes, only_following)))
         await draft._words.load({key for change in changes for key in change.words})
@@ -123,8 +126,12 @@ class GraphDraft:
         doubtful = {(user, user) for user in wanted}
         for edge in self._loaded_edges:
             doubtful.update(((edge.user_id, edge.other_id), (edge.other_id, edge.user_id)))
-        if full or len(set(pairs)) < len(pairs):
-            doubtful.update(pair for pair, count in Counter(pairs).items() if count > 1 or pair[0] in full)
+        if full or self._erased or len(set(pairs)) < len(pairs):
+            doubtful.update(
+                pair
+                for pair, count in Counter(pairs).items()
+                if count > 1 or pair[0] in full or not self._erased.isdisjoint(pair)
+            )
         plain = [pair for pair in pairs if pair not in doubtful]
         versions = {}
         for user, count in Counter(map(_FIRST, plain)).items():

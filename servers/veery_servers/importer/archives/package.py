@@ -5,7 +5,7 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Any
 
@@ -23,6 +23,8 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ENCRYPTED = 1
 # The C parser gives up a whole file for half an emoji, and crashes on a very long number.
 _PARSER = ijson.get_backend("python")
+_NOT_JSON = (ijson.JSONError, ArithmeticError, ValueError)
+_READ_BYTES = 1 << 16
 # A byte-order mark, and the JavaScript that Twitter puts before its JSON.
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*window\.[\w.]+\s*=)?")
 
@@ -67,28 +69,30 @@ class Package:
         with self.open(name) as file:
             preamble = _PREAMBLE.match(file.read(200))
             file.seek(preamble.end() if preamble else 0)
-            bounded = _Bounded(file, name)
             try:
-                for record in _PARSER.items(bounded, prefix):
-                    bounded.since_record = 0
-                    yield record
-            except (ijson.JSONError, ArithmeticError, ValueError):
+                yield from _parsed(file, name, prefix)
+            except _NOT_JSON:
                 raise UnreadableFile(f"{shown(name)} is not JSON, or is cut short") from None
 
 
-class _Bounded:
-    def __init__(self, file: IO[bytes], name: str) -> None:
-        self._file = file
-        self._name = name
-        self.since_record = 0
-
-    def read(self, size: int) -> bytes:
-        data = self._file.read(size)
-        self.since_record += len(data)
-        if self.since_record > LONGEST_RECORD_BYTES:
-            limit = f"the limit of {LONGEST_RECORD_BYTES >> 20} MiB"
-            raise UnreadableFile(f"{shown(self._name)} has a record that is longer than {limit}")
-        return data
+def _parsed(file: IO[bytes], name: str, prefix: str) -> Iterator[Any]:
+    found, since_record = ijson.sendable_list(), 0
+    parser = _PARSER.items_coro(found, prefix)
+    try:
+        while data := file.read(_READ_BYTES):
+            parser.send(data)
+            since_record = 0 if found else since_record + len(data)
+            if since_record >= LONGEST_RECORD_BYTES:
+                limit = f"the limit of {LONGEST_RECORD_BYTES >> 20} MiB"
+                raise UnreadableFile(f"{shown(name)} has a record that is longer than {limit}")
+            yield from found
+            found.clear()
+        parser.close()
+        yield from found
+    finally:
+        # Left to the garbage collector, it would print that the JSON is unfinished.
+        with suppress(*_NOT_JSON):
+            parser.close()
 
 
 def _checked_zip(path: Path) -> zipfile.ZipFile:
