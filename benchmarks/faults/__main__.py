@@ -1,7 +1,8 @@
 """Breaks each part of a large deployment in turn under load, and checks every read against the history.
 
-    python -m benchmarks.faults [WORD...]         # only the phases whose names have one of the words
-    python -m benchmarks.faults --lose-writes Postgres    # an asynchronous standby: the check must fail
+    python -m benchmarks.faults [WORD...]               # only the phases whose names have one of the words
+    python -m benchmarks.faults --processes 2           # quicker: a zone's servers share two processes
+    python -m benchmarks.faults --lose-writes Postgres  # an asynchronous standby: the check must fail
 
 It needs Linux and root, for its network namespaces, and Java and Maven for Kafka.
 """
@@ -30,7 +31,6 @@ from tests.scale.stores.cluster import running_cluster
 from veery_servers.local._programs import cache_folder, installed_programs
 from veery_servers.process import SERVERS
 
-_PORTS = {name: 7000 + number for number, name in enumerate(SERVERS)}
 _TOKEN = secrets.token_hex(16)
 _CALL_SECONDS = 5
 
@@ -38,11 +38,13 @@ _CALL_SECONDS = 5
 class Site:
     """One replica of each server in each zone, and the stores."""
 
-    def __init__(self, folder, stack, synchronous):
+    def __init__(self, folder, stack, processes, synchronous):
         def own(name):
             (folder / name).mkdir()
             return folder / name
 
+        groups = [list(SERVERS)[number::processes] for number in range(processes)]
+        self._ports = {name: 7000 + number for number, group in enumerate(groups) for name in group}
         folder.chmod(0o711)
         self.zones = stack.enter_context(network.zones())
         self.broker = stack.enter_context(Broker(own("kafka"), network.STORES))
@@ -61,11 +63,11 @@ class Site:
             "timeline_length": 50,
             "stop_notice": 0.3,
         }
-        self.servers = {name: [] for name in SERVERS}
+        self.servers = {"+".join(group): [] for group in groups}
         for zone in self.zones:
-            for name in SERVERS:
+            for name, group in zip(self.servers, groups, strict=True):
                 home = own(f"{name}-{zone.address}")
-                given = settings | {"host": zone.address, "port": _PORTS[name], "home": home}
+                given = settings | {"host": zone.address, "port": self._ports[group[0]], "home": home}
                 env = os.environ | {f"VEERY_{key.upper()}": str(value) for key, value in given.items()}
                 command = [
                     *zone.inside,
@@ -74,15 +76,17 @@ class Site:
                     "veery_servers.cli",
                     "serve",
                     "--until-eof",
-                    name,
+                    *group,
                 ]
                 self.servers[name].append(
                     stack.enter_context(Child(command, home / "log", "Serving", env=env))
                 )
-                self.servers[name][-1].wait_until_ready()
+        for replicas in self.servers.values():
+            for server in replicas:
+                server.wait_until_ready()
 
     def addresses(self, name):
-        return [f"{zone.address}:{_PORTS[name]}" for zone in self.zones]
+        return [f"{zone.address}:{self._ports[name]}" for zone in self.zones]
 
     def phases(self):
         """Each is a function that does a fault, and mends it."""
@@ -92,7 +96,7 @@ class Site:
             phases[f"kill {name}"] = partial(_killed, one, 0.5)
             phases[f"pause {name}"] = partial(_lasting, other.paused, 2)
         return phases | {
-            "kill a Redis primary": lambda: _killed(self.cluster.primaries()[0], 5),
+            "kill a Redis primary": self._kill_redis_primary,
             "kill the Kafka broker": partial(_killed, self.broker, 2),
             "cut zone from zone": partial(_lasting, partial(first.cut_from, second.address), 6),
             "cut a zone from the stores": partial(_lasting, partial(first.cut_from, network.STORES), 6),
@@ -102,6 +106,10 @@ class Site:
             "fail Postgres over": partial(_lasting, self.postgres.failing_over, 2),
             "restart everything in turn": self._restart_in_turn,
         }
+
+    def _kill_redis_primary(self):
+        with self.cluster.quick_to_fail_over():
+            _killed(self.cluster.primaries()[0], 5)
 
     def _restart_in_turn(self):
         for node in self.cluster.nodes:
@@ -145,11 +153,11 @@ async def _drive(site, words):
 
 def _report(traffic):
     """Gives the exit status."""
-    print(f"{'phase':30}{'calls':>7}{'succeeded':>11}{'slowest':>9}")
+    width = max(map(len, traffic.calls))
+    print(f"{'phase':{width}}{'calls':>7}{'succeeded':>11}{'slowest':>9}")
     for phase, calls in traffic.calls.items():
-        print(
-            f"{phase:30}{calls:7,}{1 - traffic.failures[phase] / calls:11.1%}{traffic.slowest[phase]:7.1f} s"
-        )
+        succeeded = 1 - traffic.failures[phase] / calls
+        print(f"{phase:{width}}{calls:7,}{succeeded:11.1%}{traffic.slowest[phase]:7.1f} s")
     history, kinds = traffic.history, Counter()
     changes = sum(map(len, history.facts.values()))
     for kind, read, post in history.violations():
@@ -170,6 +178,9 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("words", nargs="*")
+    parser.add_argument(
+        "--processes", type=int, choices=range(1, len(SERVERS) + 1), default=len(SERVERS), help="in each zone"
+    )
     parser.add_argument("--lose-writes", action="store_true")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
@@ -182,7 +193,9 @@ def main():
         )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        return _report(uvloop.run(_drive(Site(Path(folder), stack, not given.lose_writes), given.words)))
+        return _report(
+            uvloop.run(_drive(Site(Path(folder), stack, given.processes, not given.lose_writes), given.words))
+        )
 
 
 sys.exit(main())

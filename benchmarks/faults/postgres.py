@@ -1,12 +1,12 @@
 """Postgres with a standby. Servers are given both, and use the one that takes writes."""
 
 import contextlib
-import shutil
 import signal
 import subprocess
 
 from benchmarks.faults.network import STORES
 from tests.scale.stores.child import Child
+from veery_servers.local._account import unprivileged_account
 from veery_servers.local._programs import cache_folder, installed_programs
 
 _PRIMARY, _STANDBY = 5432, 5433
@@ -16,8 +16,8 @@ URL = f"postgresql://veery@{STORES}:{_PRIMARY},{STORES}:{_STANDBY}/postgres?targ
 class Pair:
     def __init__(self, folder, stack, *, synchronous):
         self._folder, self._synchronous = folder, synchronous
-        self._options = {"cwd": folder, "user": "nobody", "env": {"LC_ALL": "C"}}
-        shutil.chown(folder, "nobody")
+        self._account = unprivileged_account()
+        self._account.give(folder)
         self._run("initdb", "--no-sync", "--username=veery", "--encoding=UTF8", "--auth=trust", str(_PRIMARY))
         (folder / str(_PRIMARY) / "pg_hba.conf").write_text(
             "host all all samenet trust\nhost replication all samenet trust\n"
@@ -43,19 +43,16 @@ class Pair:
         self._run("pg_ctl", "promote", f"--pgdata={_STANDBY}")
 
     def _start(self, stack, port, *settings):
-        command = [
-            installed_programs(cache_folder()) / "postgres",
-            "-D",
-            str(port),
-            f"--port={port}",
-            *settings,
-        ]
-        command += [f"--listen_addresses={STORES}", "--unix_socket_directories=", "--max_connections=400"]
-        server = Child(command, self._folder / f"{port}.log", "is ready to accept", **self._options)
+        shared = [f"--listen_addresses={STORES}", "--unix_socket_directories=", "--max_connections=400"]
+        command = self._command("postgres", "-D", str(port), f"--port={port}", *shared, *settings)
+        server = Child(command, self._folder / f"{port}.log", "is ready to accept", cwd=self._folder)
         server.start()
         stack.callback(server.kill, signal.SIGQUIT)
         return server
 
-    def _run(self, program, *arguments):
-        command = [installed_programs(cache_folder()) / program, *arguments]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **self._options)
+    def _run(self, *command):
+        subprocess.run(self._command(*command), check=True, stdout=subprocess.DEVNULL, cwd=self._folder)
+
+    def _command(self, program, *arguments):
+        path = installed_programs(cache_folder()) / program
+        return self._account.running([str(path), *arguments], {"LC_ALL": "C"})

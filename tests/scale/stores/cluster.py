@@ -15,7 +15,8 @@ from veery_servers.local._programs import cache_folder, installed_programs
 _SETTINGS = """
 save ""
 cluster-enabled yes
-cluster-node-timeout 1500
+cluster-node-timeout 60000
+cluster-ping-interval 300
 cluster-require-full-coverage no
 cluster-replica-validity-factor 0
 cluster-allow-replica-migration no
@@ -77,6 +78,18 @@ class Cluster:
             )
 
         wait_until(is_whole, "the cluster is whole")
+
+    @contextlib.contextmanager
+    def quick_to_fail_over(self):
+        """At other times a busy machine is not to be taken for a dead node."""
+
+        def set_timeout(milliseconds):
+            for node in self.nodes:
+                node.ask("CONFIG", "SET", "cluster-node-timeout", milliseconds)
+
+        set_timeout(1_500)
+        yield
+        set_timeout(60_000)
 
     def moving(self, key):
         """Moves the key's slot to another primary, and yields after each step."""

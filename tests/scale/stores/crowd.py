@@ -13,7 +13,7 @@ READERS = range(100, 100 + BUCKETS + 10)
 
 class Crowd:
     def __init__(self, deployment):
-        self._d, self._client = deployment, deployment.client
+        self.deployment, self._client = deployment, deployment.client
         self.posted = []
 
     async def gather(self):
@@ -51,7 +51,7 @@ class Crowd:
             done = True
 
     async def is_cached(self, readers=READERS):
-        return all([await cached(self._d, user) == self.posted for user in readers])
+        return all([await cached(self.deployment, user) == self.posted for user in readers])
 
     async def wait_until_cached(self):
         async def check():

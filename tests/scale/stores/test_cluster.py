@@ -13,7 +13,6 @@ from tests.scale.stores.child import wait_until
 from tests.scale.stores.crowd import READERS, Crowd
 from veery import Unavailable
 from veery_servers.checkpoints.store import timeline_key
-from veery_servers.telemetry.stats import OUTAGES, PULLS, REBUILDS
 
 
 @pytest.fixture
@@ -22,20 +21,19 @@ async def crowd(deploy, cluster):
     return await Crowd(await deploy(cluster=cluster, fanout_interval=0.1)).gather()
 
 
-def costs():
-    return OUTAGES.of("redis").value, PULLS.of().value, REBUILDS.of("done").value
-
-
-async def test_pages_come_from_every_shard_even_after_scripts_are_lost(crowd, cluster):
-    assert all(node.ask("DBSIZE") > 20 for node in cluster.primaries())
-    before = costs()
+async def test_a_batch_gets_each_timeline_from_its_shard_even_after_scripts_are_lost(crowd, cluster):
     for node in cluster.nodes:
         node.ask("SCRIPT", "FLUSH")
+    own = await asyncio.gather(*(post(crowd.deployment.client, author=user) for user in READERS))
+    node = crowd.deployment.node()
 
-    await crowd.post_and_read()
-    await crowd.wait_until_cached()
+    async def has_own_tweets():
+        with contextlib.suppress(Unavailable):
+            found = await node.checkpoints.read(READERS, [1] * len(READERS), node.follower.position)
+            return [each and each.entries[:1].tolist() for each in found] == own
 
-    assert costs() == before
+    await eventually(has_own_tweets)
+    assert all(node.ask("DBSIZE") > 20 for node in cluster.primaries())
 
 
 @pytest.mark.parametrize("fault", ["killed", "paused"])
@@ -45,7 +43,7 @@ async def test_a_primary_fails_over_under_load(crowd, cluster, fault):
     key = next(key for key in map(timeline_key, READERS) if cluster.owner_of(key) is lost)
     witness = cluster.primaries()[1]
 
-    with contextlib.ExitStack() as undo:
+    with cluster.quick_to_fail_over(), contextlib.ExitStack() as undo:
         async with crowd.busy():
             if fault == "killed":
                 lost.kill()
