@@ -77,7 +77,9 @@ async def test_internal_rpcs_take_both_a_certificate_and_a_token(front, authorit
         assert await answers(front.port, tls, BETWEEN_SERVERS, token) == {
             (Code.PERMISSION_DENIED, "PEERS_ONLY")
         }
-    assert await answers(front.port, anonymous, IMPORTS, service) == {(Code.OK, None)}
+    # An empty ImportModels gets as far as its handler, which refuses it.
+    answered = await answers(front.port, anonymous, IMPORTS, service)
+    assert answered == {(Code.OK, None), (Code.INVALID_ARGUMENT, "BAD_FIELD")}
 
     stranger = replace(identity(Authority(tmp_path / "theirs").issue()), ca=authority.ca)
     for tls, token, answer in [
