@@ -1,12 +1,13 @@
 """What is kept of a file, and which files are refused."""
 
 import io
+import resource
 import struct
 import zlib
 
 import av
 import pytest
-from PIL import ExifTags, Image, ImageCms, ImageSequence, PngImagePlugin
+from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, PngImagePlugin
 
 import veery
 from tests.api.checking import refused
@@ -58,6 +59,22 @@ async def test_an_image_loses_its_location_and_stays_upright(site, kind):
         assert looks(image, (media.width - 4, media.height - 4), BLUE)
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+async def test_every_orientation_is_turned_upright(site, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    _, file, _ = await round_trip(site, content := encoded(noise((3, 2)), "PNG", exif=exif))
+    assert opened(file).tobytes() == ImageOps.exif_transpose(opened(content)).tobytes()
+
+
+async def test_faulty_exif_does_not_cost_a_good_picture(site):
+    # On its side, and with a resolution that is text.
+    odd = b"II*\0" + struct.pack("<IH HHII HHI4s I", 8, 2, 0x112, 3, 1, 6, 0x11A, 2, 3, b"72", 0)
+    for kind, exif, width in [("JPEG", odd, 32), ("PNG", b"no EXIF at all", 64)]:
+        media, _, _ = await round_trip(site, encoded(halves(), kind, exif=b"Exif\0\0" + exif))
+        assert media.width == width
+
+
 async def test_a_png_keeps_its_pixels_and_colours_and_gets_a_thumbnail(site):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     image = noise((1280, 20)).convert("RGBA")
@@ -99,6 +116,28 @@ async def test_an_animation_keeps_its_frames(site, kind):
     assert [frame.getpixel((50, 4))[3] for frame in frames] == [255, 0]
 
 
+async def test_a_webp_that_begins_opaque_keeps_its_transparency(site):
+    second = Image.new("RGBA", (64, 32))
+    second.paste(BLUE, (0, 0, 32, 32))
+    content = bytearray(encoded(halves(), "WEBP", save_all=True, append_images=[second], duration=100))
+    content[20] |= 0x10  # says that it has transparency
+    for each in (content, (await round_trip(site, content))[1]):
+        alphas = [
+            frame.convert("RGBA").getpixel((50, 4))[3] for frame in ImageSequence.Iterator(opened(each))
+        ]
+        assert alphas == [255, 0]
+
+
+async def test_a_pngs_stand_in_does_not_join_its_animation(site):
+    stand_in, *frames = [Image.new("RGB", (8, 8), colour) for colour in ("white", RED, BLUE)]
+    content = encoded(stand_in, "PNG", save_all=True, default_image=True, append_images=frames, duration=100)
+    _, file, _ = await round_trip(site, content)
+    assert [each.convert("RGB").getpixel((0, 0)) for each in ImageSequence.Iterator(opened(file))] == [
+        RED,
+        BLUE,
+    ]
+
+
 @pytest.mark.parametrize(
     ("kind", "options", "content_type", "size"),
     [
@@ -121,6 +160,22 @@ async def test_a_video_plays_as_before_without_its_location(site, kind, options,
         assert [frame.rotation for frame in copy.decode(video=0)] == [options.get("rotation", 0)] * 5
 
 
+async def test_hevc_keeps_the_tag_that_apples_players_need(site):
+    _, file, _ = await round_trip(site, video("mov", "libx265", (64, 64)).replace(b"hev1", b"hvc1"))
+    assert (b"hvc1" in file, b"hev1" in file) == (True, False)
+
+
+async def test_a_small_video_with_a_vast_index_takes_none_of_the_servers_memory(site):
+    content, samples = bytearray(video()), 60_000_000
+    struct.pack_into(">II", content, content.rindex(b"stsz") + 8, 1, samples)
+    struct.pack_into(">I", content, content.rindex(b"stsc") + 16, samples)
+    struct.pack_into(">I", content, content.rindex(b"stts") + 12, samples)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    with refused(veery.InvalidArgument):
+        await site.client.upload_media(await site.user(), content)
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 1.5 * before
+
+
 def claiming(width, height):
     header = b"IHDR" + struct.pack(">II", width, height) + PIXEL[24:29]
     return PIXEL[:12] + header + struct.pack(">I", zlib.crc32(header)) + PIXEL[33:]
@@ -129,6 +184,12 @@ def claiming(width, height):
 def animation(size, count):
     frames = [Image.new("L", size, number % 256) for number in range(count)]
     return encoded(frames[0], "GIF", save_all=True, append_images=frames[1:])
+
+
+def standing_still():
+    """Two equal frames, each as long as a GIF's can be."""
+    one = encoded(halves(), "GIF", duration=655_350)
+    return one[:-1] + one[one.index(b"\x21\xf9\x04") :]
 
 
 def with_scans(count):
@@ -149,6 +210,8 @@ REFUSED = {
     "many pixels in all": (lambda: animation((600, 600), 3), "MEDIA_TOO_LARGE", "1,000,000 pixels"),
     "large WebP": (lambda: encoded(halves((600, 600)), "WEBP"), "MEDIA_TOO_LARGE", "333,333 pixels"),
     "many frames": (lambda: animation((1, 1), 1001), "MEDIA_TOO_LARGE", "1,000 frames"),
+    "long animation": (standing_still, "MEDIA_TOO_LARGE", "600 seconds"),
+    "many rows": (lambda: claiming(1, 65_536), "MEDIA_TOO_LARGE", "65,535 pixels on a side"),
     "many scans": (lambda: with_scans(100), "MEDIA_TOO_LARGE", "100 scans"),
     "large frames": (lambda: video(size=(1280, 800)), "MEDIA_TOO_LARGE", "1,000,000 pixels"),
 }

@@ -1,4 +1,11 @@
+import asyncio
+
+import httpx
+import pytest
+
+from tests.api.checking import until
 from tests.media.samples import LARGE, PIXEL, video
+from veery_servers.media.library import Library
 
 
 async def test_a_body_is_uploaded_once_for_its_key(site):
@@ -7,7 +14,8 @@ async def test_a_body_is_uploaded_once_for_its_key(site):
         options = {"params": {"alt_text": "ünï <b>"}, "headers": {"idempotency-key": "one"}}
         first, again = [await http.post("/media", content=LARGE, **options) for _ in "ab"]
         assert (await http.post(f"/media?user_id={other}", content=PIXEL)).status_code == 403
-        assert (await http.post("/media?user_id=me", content=PIXEL)).status_code == 400
+        for query in ("user_id=me", "alt=misspelt", "alt_text=%ff"):
+            assert (await http.post(f"/media?{query}", content=PIXEL)).status_code == 400
         tweet = await http.post("/tweets", json={"media_ids": [first.json()["id"]]})
     assert (first.status_code, first.json()["alt_text"]) == (201, "ünï <b>")
     assert [again.json()] == tweet.json()["media"] == [first.json()]
@@ -51,6 +59,35 @@ async def test_only_a_public_link_may_be_cached_and_a_cache_learns_of_a_delete(s
         ["private, no-store", "video/mp4", "nosniff"],
         ["no-store", "application/json", "nosniff"],
     ]
+
+
+async def test_downloads_are_counted_and_a_delete_cuts_one_short(site, monkeypatch, caplog):
+    async def held_piece(library, row, *, offset, **rest):
+        if offset:
+            begun.set()
+            await go_on.wait()
+        return await piece(library, row, offset=offset, **rest)
+
+    async def has_room():
+        return (await http.head(media.url)).status_code == 404
+
+    v, user = site.client, await site.user()
+    media = await v.upload_media(user, LARGE)
+    tweet = await v.post(user, media_ids=[media.id])
+    begun, go_on, piece = asyncio.Event(), asyncio.Event(), Library.piece
+    monkeypatch.setattr(Library, "piece", held_piece)
+    monkeypatch.setattr("veery_servers.gateway.downloads._MOST_DOWNLOADS", 1)
+    async with site.http() as http:
+        download = asyncio.create_task(http.get(media.url))
+        await asyncio.wait_for(begun.wait(), 60)
+        second = await http.get(media.thumbnail_url)
+        await v.delete_tweet(user, tweet.id)
+        go_on.set()
+        with pytest.raises(httpx.RemoteProtocolError, match="complete message body"):
+            await download
+        await until(has_room)
+    assert (second.status_code, second.headers["retry-after"]) == (429, "1")
+    assert "Traceback" not in caplog.text
 
 
 async def test_ranges(site):

@@ -110,6 +110,26 @@ async def test_an_upload_goes_on_at_another_replica_after_a_restart(site):
     assert opened(await site.client.read_media(user, started.media_id)).tobytes() == opened(LARGE).tobytes()
 
 
+async def test_a_chunk_is_stored_only_if_it_is_counted_and_a_repeat_stores_it(site, monkeypatch):
+    async def fail(*_):
+        raise veery.Unavailable("the store is away", "STORE_UNAVAILABLE")
+
+    user, stub = await site.user(), MediaServiceStub(site.client.channel)
+    started = await stub.StartUpload(pb.StartUploadRequest(user_id=user, request_id="used"))
+    upload = {"user_id": user, "media_id": started.media_id}
+    with refused(veery.InvalidArgument, reason="REQUEST_ID_REUSED"):
+        await stub.AppendUpload(pb.AppendUploadRequest(**upload, request_id="used", data=PIXEL))
+    assert await site.files(started.media_id) == []
+    append = pb.AppendUploadRequest(**upload, request_id="new", data=PIXEL)
+    with monkeypatch.context() as patch, refused(veery.Unavailable, "away"):
+        patch.setattr("veery_servers.media.store.Store.put", fail)
+        await stub.AppendUpload(append)
+    await stub.AppendUpload(append)
+    assert (await stub.FinishUpload(pb.FinishUploadRequest(**upload))).media.width == 1
+    await stub.AppendUpload(append)
+    assert await site.files(started.media_id) == ["file", "thumbnail"]
+
+
 async def test_an_upload_expires_unless_it_is_posted(site):
     v, user = site.client, await site.user()
     posted, left, recent, waiting = [(await v.upload_media(user, PIXEL)).id for _ in range(4)]

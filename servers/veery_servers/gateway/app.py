@@ -15,8 +15,9 @@ from starlette.responses import PlainTextResponse, Response
 from veery_mesh import Error, InvalidArgument, NotFound
 from veery_servers.gateway import openapi, page, responses
 from veery_servers.gateway.api import Api
-from veery_servers.gateway.media import MediaRoutes
+from veery_servers.gateway.downloads import Downloads
 from veery_servers.gateway.routes import Route, all_routes
+from veery_servers.gateway.uploads import Uploads
 from veery_servers.node import Node
 
 _EXPOSED = ("RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset", "Retry-After", "Trace-Id")
@@ -31,7 +32,8 @@ def application(node: Node, api: Api, is_ready: Callable[[], bool]) -> Starlette
 
     routes = [
         *(_routed(each, api) for each in all_routes()),
-        *MediaRoutes(node, api).routes,
+        Uploads(api).route,
+        *Downloads(node).routes,
         *page.routes(),
         routing.Route("/health", health),
         routing.Route("/openapi.json", describe),

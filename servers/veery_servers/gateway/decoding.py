@@ -26,6 +26,15 @@ async def request_of(route: Route, http: Request) -> Any:
         if given:
             raise InvalidArgument("a POST takes its fields in a JSON body, not in the URL", "BAD_REQUEST")
         given = _object(await _body(http))
+    return _filled(route, given, http)
+
+
+def request_in_url(route: Route, http: Request) -> Any:
+    """For a route whose body is a file."""
+    return _filled(route, _query(route, http.scope["query_string"]), http)
+
+
+def _filled(route: Route, given: dict[str, Any], http: Request) -> Any:
     request = route.method.request()
     filled: dict[object, str] = {}
     for name, value in (*http.path_params.items(), *given.items()):

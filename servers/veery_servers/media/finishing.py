@@ -56,9 +56,9 @@ class Finisher:
         return Link(row.id).put_in(media, row.secret), thumbnail_size
 
     def _clean(self, content_type: str, source: Path, file: Path, thumbnail: Path) -> formats.Shape:
-        # Each import is slow, and most processes never need it.
+        # Pillow is slow to import, and most processes never need it.
         if content_type.startswith("image/"):
             from veery_servers.media.images import clean
         else:
-            from veery_servers.media.videos import clean
+            from veery_servers.media.confined import clean
         return clean(source, file, thumbnail, content_type, self._most_pixels)

@@ -1,12 +1,15 @@
 """The types that can be uploaded, how each is known from its first bytes, and their limits."""
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from veery_mesh import InvalidArgument
-from veery_servers.settings import Settings
+
+if TYPE_CHECKING:
+    from veery_servers.settings import Settings
 
 THUMBNAIL_TYPE = "image/webp"
+VIDEO_MEMORY_MEGABYTES = 600
 
 _SIGNATURES = {
     "image/jpeg": rb"\xff\xd8\xff",
@@ -53,7 +56,7 @@ def found(head: bytes, expected: str) -> str:
     raise InvalidArgument(f"the file is not {_ACCEPTED}", "BAD_MEDIA_TYPE")
 
 
-def check_size(size: int, content_type: str, settings: Settings) -> None:
+def check_size(size: int, content_type: str, settings: "Settings") -> None:
     limits = {"image": settings.image_megabytes, "video": settings.video_megabytes}
     megabytes = limits.get(content_type.partition("/")[0], max(limits.values()))
     if size > megabytes * 2**20:

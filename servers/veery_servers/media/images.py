@@ -4,13 +4,17 @@ import re
 from pathlib import Path
 from typing import Any
 
-from PIL import Image, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageSequence
 
 from veery_mesh import InvalidArgument
 from veery_servers.media import formats
 
 _THUMBNAIL_BOX = (640, 640)
 _MOST_FRAMES = 1_000
+# Equal frames are written as one, and a GIF's frame cannot last much longer than this.
+_MOST_SECONDS = 600
+# Each row takes memory beside its pixels. Only a PNG can have more.
+_LONGEST_SIDE = 65_535
 # A scan takes a few bytes to write, and a pass over every pixel to decode. Encoders write about ten.
 _MOST_SCANS = 100
 _JPEG_SCAN = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e]")
@@ -22,6 +26,17 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "GIF": {},
     "WEBP": {"quality": 90, "method": 2},
 }
+# By EXIF's orientation.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_WEBP_FLAGS_AT, _WEBP_ALPHA = 20, 0x10
 
 
 def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_pixels: int) -> formats.Shape:
@@ -42,12 +57,17 @@ def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_p
         raise formats.damaged(content_type) from None
     first, *rest = frames
     options: dict[Any, Any] = _OPTIONS[kind] | first.info
+    see_through = bool(rest) and any(frame.getchannel("A").getextrema()[0] != 255 for frame in frames)
     if rest:
+        if sum(durations) > _MOST_SECONDS * 1000:
+            raise formats.too_many(_MOST_SECONDS, "seconds")
         options |= {"save_all": True, "append_images": rest, "duration": durations}
         options |= {} if loop is None else {"loop": loop}
-        if kind == "GIF" and any(frame.getchannel("A").getextrema()[0] == 0 for frame in frames):
+        if kind == "GIF" and see_through:
             options["disposal"] = 2  # or earlier frames would show through
     first.save(target, kind, **options)
+    if kind == "WEBP" and see_through:
+        _declare_alpha(target)
     shape = formats.Shape(*first.size, round(sum(durations)) if rest else 0)
     write_thumbnail(first, thumbnail)
     return shape
@@ -71,10 +91,33 @@ def _decode(image: Image.Image, kind: str, most_pixels: int) -> tuple[list[Image
     for number, frame in enumerate(ImageSequence.Iterator(image) if animated else [image]):
         if number == _MOST_FRAMES:
             raise formats.too_many(_MOST_FRAMES, "frames")
+        if max(frame.size) > _LONGEST_SIDE:
+            raise formats.too_many(_LONGEST_SIDE, "pixels on a side")
         if (pixels := pixels + frame.width * frame.height) > most_pixels:
             raise formats.too_many(most_pixels, "pixels")
-        upright = ImageOps.exif_transpose(frame.convert("RGBA") if animated else frame)
+        if animated and number == 0 and image.info.get("default_image"):
+            continue  # a PNG's stand-in, for programs that cannot animate
+        upright = _upright(frame.convert("RGBA") if animated else frame)
         upright.info = {name: upright.info[name] for name in _KEPT if name in upright.info}
         frames.append(upright)
         durations.append(frame.info.get("duration", 0))
     return frames, durations
+
+
+def _upright(frame: Image.Image) -> Image.Image:
+    """`exif_transpose` writes the EXIF again, and so fails on a good picture that has one odd tag."""
+    frame.load()
+    try:
+        turn = _TURNS[frame.getexif()[ExifTags.Base.Orientation]]
+    except Exception:  # it has none, or none that can be read
+        return frame.copy()
+    return frame.transpose(turn)
+
+
+def _declare_alpha(webp: Path) -> None:
+    """libwebp crops each frame to what shows. If that is opaque, it says that the whole canvas is."""
+    with webp.open("r+b") as file:
+        head = file.read(_WEBP_FLAGS_AT + 1)
+        if head[12:16] == b"VP8X":
+            file.seek(_WEBP_FLAGS_AT)
+            file.write(bytes([head[_WEBP_FLAGS_AT] | _WEBP_ALPHA]))

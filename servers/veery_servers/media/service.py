@@ -2,7 +2,8 @@
 
 import hashlib
 import secrets
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -75,8 +76,10 @@ class MediaService:
     async def append_upload(self, request: pb.AppendUploadRequest) -> pb.AppendUploadResponse:
         data = request.data
         digest = hashlib.sha256(data).digest()[:DIGEST_BYTES]
+        key = ""
 
         async def prepare() -> MediaChange:
+            nonlocal key
             await self._node.caches.active_user("user_id", request.user_id)
             row = _own(request, await self._library.row(request.media_id))
             content_type = row.content_type
@@ -86,7 +89,8 @@ class MediaService:
                 size = max(row.received + len(data), row.declared_size)
                 formats.check_size(size, content_type, self._node.settings)
                 await self._check_allowance(request.user_id, len(data))
-                await self._store.put(row.chunk_key(digest), data)
+            if not row.description:
+                key = row.chunk_key(digest)
 
             def apply(draft: MediaDraft) -> None:
                 if _is_next(_own(request, draft.media.get(row.id)), request.index, digest, len(data)):
@@ -97,7 +101,12 @@ class MediaService:
 
             return MediaChange(apply, row.id)
 
-        await self._write(request, prepare())
+        async with self._erasing_late(request):
+            await self._writer.write(request.user_id, request, prepare())
+            # Only now, or a call that is refused would leave a chunk that no allowance counts. A repeat
+            # stores it again, since the first try may have failed here.
+            if key:
+                await self._store.put(key, data)
         return pb.AppendUploadResponse()
 
     async def finish_upload(self, request: pb.FinishUploadRequest) -> pb.FinishUploadResponse:
@@ -142,8 +151,13 @@ class MediaService:
         return pb.ReadMediaResponse(piece=piece)
 
     async def _write(self, request: Any, prepare: Awaitable[MediaChange]) -> bytes:
-        try:
+        async with self._erasing_late(request):
             return await self._writer.write(request.user_id, request, prepare)
+
+    @asynccontextmanager
+    async def _erasing_late(self, request: Any) -> AsyncIterator[None]:
+        try:
+            yield
         finally:
             await self._erasure.erase_late_write(request.user_id, getattr(request, "media_id", 0))
 

@@ -1,10 +1,12 @@
 """Copies a video's picture and sound, not encoded again, into a new container that has no metadata."""
 
+from math import ceil
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 from av.stream import Stream
+from PIL import Image
 
 from veery_mesh import InvalidArgument
 from veery_servers.media import formats, images
@@ -17,11 +19,12 @@ _CODECS = {
 _DECODERS = "h264,hevc,vp8,vp9,libdav1d,aac,mp3float,opus,vorbis"
 # With its index first, a video plays before all of it has arrived. Every replica writes the same bytes.
 _OUTPUT_OPTIONS = {"movflags": "+faststart", "fflags": "+bitexact"}
+_POSTER_SIDE = 2048
 
 
 def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_pixels: int) -> formats.Shape:
     kind = content_type.removeprefix("video/")
-    options = {"codec_whitelist": _DECODERS, "max_pixels": str(most_pixels)}
+    options = {"codec_whitelist": _DECODERS, "max_pixels": str(most_pixels), "threads": "1"}
     try:
         with av.open(source, "r", kind, options, metadata_errors="ignore") as video:
             _copy(video, _streams(video, kind, most_pixels), target, kind)
@@ -30,12 +33,24 @@ def clean(source: Path, target: Path, thumbnail: Path, content_type: str, most_p
             frame = next(video.decode(video=0), None)
             if frame is None:
                 raise formats.damaged(content_type)
-            poster = frame.to_image().rotate(frame.rotation, expand=True)  # type: ignore[no-untyped-call]
-            shape = formats.Shape(poster.width, poster.height, (video.duration or 0) * 1000 // av.time_base)
+            width, height = (
+                (frame.height, frame.width) if frame.rotation % 180 else (frame.width, frame.height)
+            )
+            shape = formats.Shape(width, height, (video.duration or 0) * 1000 // av.time_base)
+        images.write_thumbnail(_poster(frame), thumbnail)
+    except MemoryError:
+        raise formats.too_many(formats.VIDEO_MEMORY_MEGABYTES, "MiB of memory") from None
     except (av.FFmpegError, ValueError, IndexError):
         raise formats.damaged(content_type) from None
-    images.write_thumbnail(poster, thumbnail)
     return shape
+
+
+def _poster(frame: av.VideoFrame) -> Image.Image:
+    """It is shrunk first, since an 8K frame takes over 100 MB at each step."""
+    step = ceil(max(frame.width, frame.height) / _POSTER_SIDE)
+    small = frame.reformat(ceil(frame.width / step), ceil(frame.height / step), "rgb24", interpolation="AREA")
+    poster: Image.Image = small.to_image()  # type: ignore[no-untyped-call]
+    return poster.rotate(frame.rotation, expand=True)
 
 
 def _streams(video: InputContainer, kind: str, most_pixels: int) -> list[Stream]:
@@ -59,6 +74,9 @@ def _copy(video: InputContainer, streams: list[Stream], target: Path, kind: str)
     room = video.size or 0
     with av.open(target, "w", kind, container_options=_OUTPUT_OPTIONS) as output:
         copies = {stream.index: output.add_stream_from_template(stream, opaque=True) for stream in streams}
+        if streams[0].codec_context.codec.canonical_name == "hevc":
+            # FFmpeg would write `hev1`, and Apple's players, whose cameras make these, take only `hvc1`.
+            copies[streams[0].index].codec_context.codec_tag = streams[0].codec_context.codec_tag
         for packet in video.demux(streams):
             if packet.is_corrupt or (room := room - packet.size) < 0:
                 raise formats.damaged(f"video/{kind}")
