@@ -70,6 +70,13 @@ async def test_a_malformed_request_is_told_why(site, visit):
     assert body(await http.get("/timeline"))["items"] == []
 
 
+async def test_a_short_route_names_a_field_as_its_caller_does(site, visit):
+    http = await visit(site, 1)
+    assert body(await http.post("/follow", json={}), 400)["message"] == "user_id is missing"
+    assert body(await http.post("/follow", json={"user_id": "2"}), 404)["message"].startswith("user_id: ")
+    assert body(await http.get("/timeline?cursor=nonsense"), 400)["message"].startswith("cursor is damaged")
+
+
 @pytest.mark.parametrize(
     ("framing", "known", "status"),
     [("content-length: 9999999999", True, b"413"), ("transfer-encoding: chunked", False, b"401")],

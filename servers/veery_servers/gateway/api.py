@@ -59,6 +59,7 @@ class Api:
                 return EventStream(self._bridge, route, request, visitor.metadata, http)
             response, headers = await self.call(visitor, route.method, request)
         except Error as error:
+            error.message = route.reworded(error.message)
             return responses.refusal(error, self._allowance(visitor, route.method))
         return responses.answer(route.unwrap(response), route.status, headers)
 

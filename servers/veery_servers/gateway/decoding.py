@@ -48,6 +48,9 @@ def _filled(route: Route, given: dict[str, Any], http: Request) -> Any:
             _refuse_rounding(field, value)
         except (json_format.ParseError, TypeError, ValueError) as error:
             raise InvalidArgument(f"{name}: {_root_cause(error)}", "BAD_REQUEST") from None
+    for name in route.required:
+        if not getattr(request, route.fields[name].name):
+            raise InvalidArgument(f"{name} is missing", "BAD_REQUEST")
     if (key := http.headers.get("idempotency-key")) and "request_id" in route.fields:
         _set_request_id(request, key.strip('"'))
     return request

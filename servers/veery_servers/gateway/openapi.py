@@ -119,7 +119,7 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
         "responses": _responses(route.status, route.answer.name, answer, schemas),
     }
     if route.verb == "POST":
-        body = schemas.of_object(fields) | {"additionalProperties": False}
+        body = schemas.of_object(fields) | {"additionalProperties": False, "required": route.required}
         operation["requestBody"] = {"content": {"application/json": {"schema": body}}}
     return operation
 

@@ -1,5 +1,6 @@
 """Which URL is which RPC. Each public RPC has a route from its descriptor, and a few a short one too."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,6 +23,8 @@ class Route:
     unwraps: str = ""
     # Request fields that also go by another name, by that name.
     aliases: Mapping[str, str] = field(default_factory=dict)
+    # Without one of these, the RPC would go looking for id 0.
+    required: tuple[str, ...] = ()
 
     @cached_property
     def verb(self) -> str:
@@ -39,6 +42,11 @@ class Route:
     def answer(self) -> Descriptor:
         kind: Descriptor = self.unwrap(self.method.response()).DESCRIPTOR
         return kind
+
+    def reworded(self, message: str) -> str:
+        """A failure begins with its field's name, which should be the one that this route's callers write."""
+        aliases = {name: alias for alias, name in self.aliases.items()}
+        return re.sub(r"^\w+", lambda word: aliases.get(word[0], word[0]), message)
 
     def unwrap(self, response: Any) -> Any:
         return getattr(response, self.unwraps) if self.unwraps else response
@@ -61,7 +69,7 @@ def all_routes() -> list[Route]:
             unwraps="page",
             aliases=cursor | {"id": "author_id"},
         ),
-        Route(rpcs["Follow"], "/follow", 201, aliases={"user_id": "other_user_id"}),
+        Route(rpcs["Follow"], "/follow", 201, aliases={"user_id": "other_user_id"}, required=("user_id",)),
         Route(rpcs["WatchHome"], "/timeline/events", unwraps="page"),
         *(Route(method, f"/rpc/{name}") for name, method in rpcs.items()),
     ]
