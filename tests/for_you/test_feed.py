@@ -104,3 +104,15 @@ async def test_signals_count_once_and_only_on_what_the_user_can_see(site, alone,
         await alone.record_signals(user, impressions=range(1, 1_002))
     with refused(veery.InvalidArgument, "dwell_ms"):
         await alone.record_signals(user, dwell_ms={tweet.id: -1})
+
+
+async def test_retweets_take_no_place_among_the_candidates(site, people):
+    v = await site.replica(for_you_candidates=4)
+    viewer, friend, stranger = await people(3)
+    await v.follow(viewer, friend)
+    own = await posts(v, friend, 2)
+    for tweet in await posts(v, stranger, 6):
+        await v.retweet(friend, tweet)
+    assert {item.id for item in (await v.for_you(viewer)).items if item.reason.source == "thunder"} == set(
+        own
+    )

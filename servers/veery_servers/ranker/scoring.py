@@ -27,15 +27,11 @@ def rank(view: View, request: pb.RankRequest, settings: Settings) -> pb.RankResp
     sources = np.repeat(np.arange(len(by_source)), list(map(len, by_source.values())))
     ids, first = np.unique(ids, return_index=True)
     scores, sources = view.score(ids), sources[first]
-    # An entry of a followed account that the engine does not hold is a retweet, or is deleted.
-    in_network = {found.source for found in request.found if found.in_network}
-    kept = (scores.authors != 0) | ~np.array([name in in_network for name in by_source])[sources]
-    kept |= ids == request.explained_id
     return pb.RankResponse(
-        ids=ids[kept].tolist(),
-        author_ids=scores.authors[kept].tolist(),
-        scores=scores.score[kept].tolist(),
-        sources=sources[kept].tolist(),
+        ids=ids.tolist(),
+        author_ids=scores.authors.tolist(),
+        scores=scores.score.tolist(),
+        sources=sources.tolist(),
         source_names=by_source,
         suggested_user_ids=view.who_to_follow(_SUGGESTED) if request.suggest else (),
         score=_parts(scores, int(ids.searchsorted(request.explained_id))) if request.explained_id else None,
@@ -56,7 +52,8 @@ def _candidates(view: View, request: pb.RankRequest, settings: Settings) -> dict
         if each.in_network and each.source in found
     }
     retrieved = view.retrieve(
-        np.concatenate([excluded[:0], *inside.values()]),
+        # The engine has caught up, so an entry that it lacks is a retweet, or is deleted.
+        view.held(np.concatenate([excluded[:0], *inside.values()])),
         max_age=settings.for_you_days * 86_400,
         count=wanted + min(len(excluded), _MOST_SPARE * wanted),
     )
