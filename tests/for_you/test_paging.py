@@ -43,8 +43,9 @@ async def test_a_first_page_that_is_sent_again_or_twice_at_once_is_the_same(alon
 
 
 async def test_later_pages_keep_the_order_of_the_first_ranking(alone, people):
-    viewer, author, *fans = await people(5)
-    tweets = await posts(alone, author, 4)
+    viewer, author, *fans = await people(7)
+    tweets = await posts(alone, author, 3)
+    await asyncio.gather(*(alone.like(fan, tweets[0]) for fan in fans[:3]), alone.like(fans[3], tweets[1]))
     first = await alone.for_you(viewer, page_size=1)
     await asyncio.gather(*(alone.like(fan, tweets[-1]) for fan in fans))
     late = await alone.post(author, "after the walk began")
