@@ -17,7 +17,12 @@ from veery_servers.cli.split import check_split
 from veery_servers.settings import Settings
 
 Code = grpc.StatusCode
-IMPORTS = {name for name in RPCS if name.startswith("Import")} | {"FindUnknownUsers", "ResolveExternalIds"}
+IMPORTS = {name for name in RPCS if name.startswith("Import")} | {
+    "FindUnknownUsers",
+    "ResolveExternalIds",
+    "SettleRequests",
+    "AuditIndex",
+}
 BETWEEN_SERVERS = RPCS.keys() - PUBLIC_RPCS.keys() - IMPORTS
 
 
@@ -77,9 +82,13 @@ async def test_internal_rpcs_take_both_a_certificate_and_a_token(front, authorit
         assert await answers(front.port, tls, BETWEEN_SERVERS, token) == {
             (Code.PERMISSION_DENIED, "PEERS_ONLY")
         }
-    # An empty ImportModels gets as far as its handler, which refuses it.
+    # Some of these empty requests get as far as their handlers, which refuse them.
     answered = await answers(front.port, anonymous, IMPORTS, service)
-    assert answered == {(Code.OK, None), (Code.INVALID_ARGUMENT, "BAD_FIELD")}
+    assert answered == {
+        (Code.OK, None),
+        (Code.INVALID_ARGUMENT, "BAD_FIELD"),
+        (Code.NOT_FOUND, "USER_NOT_FOUND"),
+    }
 
     stranger = replace(identity(Authority(tmp_path / "theirs").issue()), ca=authority.ca)
     for tls, token, answer in [

@@ -10,12 +10,12 @@ from veery.api.gizmoduck.v1 import gizmoduck_pb2, tokens_pb2
 from veery.api.types.v1 import types_pb2
 from veery_mesh import Method, PermissionDenied
 
-_IMPORTERS_CALL = ("Import", "FindUnknownUsers", "ResolveExternalIds")
+_COMMANDS_CALL = ("Import", "FindUnknownUsers", "ResolveExternalIds", "SettleRequests", "AuditIndex")
 
 
 def is_between_servers(method: Method) -> bool:
-    """The importer is a client, though its RPCs are internal."""
-    return method.service.endswith("InternalService") and not method.name.startswith(_IMPORTERS_CALL)
+    """The importer and the doctor are clients, though their RPCs are internal."""
+    return method.service.endswith("InternalService") and not method.name.startswith(_COMMANDS_CALL)
 
 
 def is_rate_limited(method: Method, request: Any) -> bool:

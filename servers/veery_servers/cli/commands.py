@@ -6,8 +6,11 @@ import click
 
 from veery import Error
 from veery_servers.bench.command import bench
+from veery_servers.cli.backing_up import backup, restore
 from veery_servers.cli.by_hand import explain, follow, for_you, home, post, user
+from veery_servers.cli.doctoring import doctor
 from veery_servers.cli.evaluating import evaluate
+from veery_servers.cli.exporting import export, import_export
 from veery_servers.cli.importing import import_
 from veery_servers.cli.migrating import migrate
 from veery_servers.cli.run import serve, up
@@ -37,6 +40,10 @@ for command in (
     migrate,
     status,
     import_,
+    export,
+    backup,
+    restore,
+    doctor,
     user,
     post,
     follow,
@@ -52,3 +59,4 @@ for command in (
     bench,
 ):
     veery.add_command(command)
+import_.add_command(import_export)

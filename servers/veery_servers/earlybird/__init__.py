@@ -1,6 +1,7 @@
 """Earlybird keeps partitions of the search index."""
 
 from veery_mesh import Servicer
+from veery_servers.earlybird.audit import Audit
 from veery_servers.earlybird.partition import Partition
 from veery_servers.earlybird.postings import Unpacked
 from veery_servers.earlybird.service import Earlybird
@@ -16,4 +17,4 @@ def start(node: Node) -> list[Servicer]:
     partitions = {number: Partition(node, number, unpacked) for number in numbers}
     for partition in partitions.values():
         node.keep_running(partition.run())
-    return [Earlybird(node, partitions)]
+    return [Earlybird(node, partitions), Audit(node, partitions)]

@@ -30,7 +30,7 @@ MAX_MUTED_WORDS = 200
 
 _EDGE_COLUMNS = [column.name for column in fields(tables.EdgeRow)]
 _FIRST, _SECOND = itemgetter(0), itemgetter(1)
-_MIRRORS: dict[int, int] = {
+MIRRORS: dict[int, int] = {
     FOLLOWING: FOLLOWED_BY,
     REQUESTING: tables.REQUESTED_BY,
     BLOCKING: tables.BLOCKED_BY,
@@ -217,7 +217,7 @@ class GraphDraft:
         elif relation == BLOCKING:
             node.blocking += step
             self._change_relations(other)
-        mirror = _MIRRORS.get(relation)
+        mirror = MIRRORS.get(relation)
         if step > 0:
             self._edges.add(tables.EdgeRow(user, relation, other, version))
             if mirror:
