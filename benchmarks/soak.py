@@ -1,6 +1,6 @@
 """Makes every kind of call at a steady rate, on a throwaway instance, and follows its memory.
 
-Caches and indexes are given small limits, so that they fill early and what still grows is a leak.
+Caches and indexes are given small limits, so that they fill early.
 The exit status is 1 if a call fails, or the servers' memory grows by over 5% in the second half.
 """
 
