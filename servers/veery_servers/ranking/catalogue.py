@@ -79,7 +79,7 @@ class Catalogue:
 
     def log_heat(self, rows: Ids, now: float, on: Sequence[int] = range(len(RATES))) -> Floats:
         """The logarithms of the decayed counts, a column for each of the rungs."""
-        decayed = self._heat.take(rows, axis=0)[:, on] - now * RATES[on]
+        decayed = self._heat.take(rows, axis=0).take(on, axis=1) - now * RATES[on]
         heat = np.minimum(decayed, np.log(self.counts(rows))[:, None])
         return np.where(rows[:, None] > 0, heat, 0.0)
 

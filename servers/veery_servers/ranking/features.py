@@ -52,7 +52,7 @@ class Features:
 
     def light(self, rows: Ids) -> Floats:
         """A column for each of `LIGHT_NAMES`."""
-        viewer, tweets = self.viewer, self._catalogue.tweets[rows]
+        viewer, tweets = self.viewer, self._catalogue.tweets.take(rows)
         heat = self._catalogue.log_heat(rows, viewer.clock)
         columns = [
             viewer.interactions.towards(tweets["author"]),

@@ -14,7 +14,9 @@ def dense_shapes(sizes: Mapping[str, tuple[int, int]]) -> Shapes:
 
 
 def dense(parameters: Parameters, name: str, x: Tensor) -> Tensor:
-    return x @ parameters[name] + parameters[f"{name}.bias"]
+    y = x @ parameters[name]
+    y += parameters[f"{name}.bias"]  # in place under numpy
+    return y
 
 
 def relu(x: Tensor) -> Tensor:

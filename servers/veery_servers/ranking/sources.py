@@ -5,54 +5,56 @@ from collections.abc import Callable
 import numpy as np
 
 from veery_servers.ranking import phoenix
-from veery_servers.ranking.arrays import Floats, Ids
+from veery_servers.ranking.arrays import Floats, Ids, top
 from veery_servers.ranking.features import Features
 from veery_servers.ranking.models import Models
 from veery_servers.ranking.results import Source
 from veery_servers.ranking.viewer import Viewer
+from veery_servers.ranking.walk import Walk
 
+# Rows of the catalogue, and their merits.
 Offer = tuple[Ids, Floats]
 _NOTHING: Offer = np.empty(0, np.int64), np.empty(0)
 _LEAST_COSINE = 0.1
+_MOST_PER_WALK = 1024
 
 
-def _shelf(viewer: Viewer) -> tuple[Ids, Ids]:
-    rows = viewer.graph.catalogue.shelf()
-    return rows, viewer.graph.catalogue.tweets["id"][rows]
+def _most_visited(viewer: Viewer, walk: Walk, visits: Floats) -> Offer:
+    best = top(np.where(viewer.has_met(walk.ids), -1, visits), _MOST_PER_WALK)
+    return viewer.graph.catalogue.rows(walk.ids[best]), visits[best]
 
 
 def _from_follows(features: Features, models: Models) -> Offer:
-    walk = features.viewer.follows_walk
-    return walk.ids, walk.visits(walk.ties.sum(axis=1), int(models.rungs[Source.GRAPHJET_FOLLOWS]))
+    walk, rung = features.viewer.follows_walk, int(models.rungs[Source.GRAPHJET_FOLLOWS])
+    return _most_visited(features.viewer, walk, walk.visits(walk.ties.sum(axis=1), rung))
 
 
 def _from_history(features: Features, models: Models) -> Offer:
-    walk = features.viewer.history_walk
-    return walk.ids, walk.visits(features.viewer.affinities, int(models.rungs[Source.GRAPHJET_HISTORY]))
+    walk, rung = features.viewer.history_walk, int(models.rungs[Source.GRAPHJET_HISTORY])
+    return _most_visited(features.viewer, walk, walk.visits(features.viewer.affinities, rung))
 
 
 def _from_communities(features: Features, models: Models) -> Offer:
-    rows, ids = _shelf(features.viewer)
+    rows = features.viewer.graph.catalogue.shelf()
     cosines = features.similarity(rows)
     near = cosines > _LEAST_COSINE
-    return ids[near], cosines[near]
+    return rows[near], cosines[near]
 
 
 def _from_towers(features: Features, models: Models) -> Offer:
-    viewer = features.viewer
+    viewer, catalogue = features.viewer, features.viewer.graph.catalogue
     if not models.towers or not len(viewer.history):
         return _NOTHING
-    rows, ids = _shelf(viewer)
-    tweets = phoenix.tweet_tower(
-        models.towers, phoenix.hashes(ids, viewer.graph.catalogue.tweets["author"][rows])
-    )
-    return ids, tweets @ phoenix.viewer_tower(models.towers, phoenix.past_of(viewer))
+    rows = catalogue.shelf()
+    tweets = phoenix.hashes(catalogue.tweets["id"][rows], catalogue.tweets["author"][rows])
+    wanted = phoenix.viewer_tower(models.towers, phoenix.past_of(viewer))
+    return rows, phoenix.tweet_tower(models.towers, tweets) @ wanted
 
 
 def _popular(features: Features, models: Models) -> Offer:
-    viewer = features.viewer
-    rows, ids = _shelf(viewer)
-    return ids, viewer.graph.catalogue.log_heat(rows, viewer.clock, [int(models.rungs[Source.POPULAR])])[:, 0]
+    catalogue, rung = features.viewer.graph.catalogue, int(models.rungs[Source.POPULAR])
+    rows = catalogue.shelf()
+    return rows, catalogue.log_heat(rows, features.viewer.clock, [rung])[:, 0]
 
 
 # In the order in which they choose, each with its share of the room that those before it left.

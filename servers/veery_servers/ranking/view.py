@@ -56,8 +56,9 @@ class View:
     def offer(self, source: Source, max_age: float) -> Ids:
         """All that one out-of-network source has for the viewer, best first."""
         if (source, max_age) not in self._offers:
-            ids, merit = OUT_OF_NETWORK[source][0](self.features, self._models)
-            fresh = self._viewer.may_be_shown(ids, self._catalogue.rows(ids), max_age)
+            rows, merit = OUT_OF_NETWORK[source][0](self.features, self._models)
+            ids = self._catalogue.tweets["id"][rows]
+            fresh = self._viewer.may_be_shown(ids, rows, max_age)
             self._offers[source, max_age] = ids[fresh][np.argsort(-merit[fresh])]
         return self._offers[source, max_age]
 
