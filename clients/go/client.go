@@ -42,15 +42,16 @@ type Options struct {
 
 // Client has a stub of each service. Goroutines can share one.
 type Client struct {
-	Users  gizmoduckv1.GizmoduckServiceClient
-	Tokens gizmoduckv1.TokenServiceClient
-	Graph  socialgraphv1.SocialGraphServiceClient
-	Tweets tweetypiev1.TweetypieServiceClient
-	Feeds  homemixerv1.HomeMixerServiceClient
-	Search earlybirdrootv1.SearchServiceClient
-	Ranker rankerv1.RankerServiceClient
-	Media  mediav1.MediaServiceClient
-	Events fanoutv1.FanoutServiceClient
+	Users   gizmoduckv1.GizmoduckServiceClient
+	Tokens  gizmoduckv1.TokenServiceClient
+	Erasure gizmoduckv1.ErasureServiceClient
+	Graph   socialgraphv1.SocialGraphServiceClient
+	Tweets  tweetypiev1.TweetypieServiceClient
+	Feeds   homemixerv1.HomeMixerServiceClient
+	Search  earlybirdrootv1.SearchServiceClient
+	Ranker  rankerv1.RankerServiceClient
+	Media   mediav1.MediaServiceClient
+	Events  fanoutv1.FanoutServiceClient
 
 	conn *grpc.ClientConn
 }
@@ -85,16 +86,17 @@ func New(options Options) (*Client, error) {
 		return nil, err
 	}
 	return &Client{
-		Users:  gizmoduckv1.NewGizmoduckServiceClient(conn),
-		Tokens: gizmoduckv1.NewTokenServiceClient(conn),
-		Graph:  socialgraphv1.NewSocialGraphServiceClient(conn),
-		Tweets: tweetypiev1.NewTweetypieServiceClient(conn),
-		Feeds:  homemixerv1.NewHomeMixerServiceClient(conn),
-		Search: earlybirdrootv1.NewSearchServiceClient(conn),
-		Ranker: rankerv1.NewRankerServiceClient(conn),
-		Media:  mediav1.NewMediaServiceClient(conn),
-		Events: fanoutv1.NewFanoutServiceClient(conn),
-		conn:   conn,
+		Users:   gizmoduckv1.NewGizmoduckServiceClient(conn),
+		Tokens:  gizmoduckv1.NewTokenServiceClient(conn),
+		Erasure: gizmoduckv1.NewErasureServiceClient(conn),
+		Graph:   socialgraphv1.NewSocialGraphServiceClient(conn),
+		Tweets:  tweetypiev1.NewTweetypieServiceClient(conn),
+		Feeds:   homemixerv1.NewHomeMixerServiceClient(conn),
+		Search:  earlybirdrootv1.NewSearchServiceClient(conn),
+		Ranker:  rankerv1.NewRankerServiceClient(conn),
+		Media:   mediav1.NewMediaServiceClient(conn),
+		Events:  fanoutv1.NewFanoutServiceClient(conn),
+		conn:    conn,
 	}, nil
 }
 

@@ -12,6 +12,7 @@ import pytest
 from tests.api.checking import feed
 from tests.deployment import Deployment
 from tests.sdk.conftest import relay  # noqa: F401
+from veery_servers.gateway.routes import public_services
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = {
@@ -57,6 +58,14 @@ async def test_its_own_tests_pass(shared, language):
 
 def test_the_generated_code_is_up_to_date():
     subprocess.run([sys.executable, ROOT / "scripts/generate_clients.py", "--check"], check=True)
+
+
+@pytest.mark.parametrize(
+    ("file", "stub"), [("typescript/src/client.ts", "createClient({},"), ("go/client.go", ".New{}Client(")]
+)
+def test_each_public_service_has_a_stub(file, stub):
+    source = (ROOT / "clients" / file).read_text()
+    assert [each.name for each in public_services() if stub.format(each.name) not in source] == []
 
 
 def test_the_lock_file_names_no_registry():

@@ -5,6 +5,7 @@ import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-no
 
 import { SearchService } from "./gen/veery/api/earlybird_root/v1/earlybird_root_pb.js";
 import { FanoutService } from "./gen/veery/api/fanout/v1/fanout_pb.js";
+import { ErasureService } from "./gen/veery/api/gizmoduck/v1/erasure_pb.js";
 import { GizmoduckService } from "./gen/veery/api/gizmoduck/v1/gizmoduck_pb.js";
 import { TokenService } from "./gen/veery/api/gizmoduck/v1/tokens_pb.js";
 import { HomeMixerService } from "./gen/veery/api/home_mixer/v1/home_mixer_pb.js";
@@ -71,6 +72,7 @@ export function connect({
   return {
     users: createClient(GizmoduckService, transport),
     tokens: createClient(TokenService, transport),
+    erasure: createClient(ErasureService, transport),
     graph: createClient(SocialGraphService, transport),
     tweets: createClient(TweetypieService, transport),
     feeds: createClient(HomeMixerService, transport),

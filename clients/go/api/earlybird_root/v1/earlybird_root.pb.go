@@ -585,6 +585,7 @@ func (x *GetTrendsResponse) GetDegraded() bool {
 // The request of Reindex.
 type ReindexRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -617,6 +618,13 @@ func (x *ReindexRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ReindexRequest.ProtoReflect.Descriptor instead.
 func (*ReindexRequest) Descriptor() ([]byte, []int) {
 	return file_veery_api_earlybird_root_v1_earlybird_root_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ReindexRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 // The response of Reindex.
@@ -776,8 +784,10 @@ const file_veery_api_earlybird_root_v1_earlybird_root_proto_rawDesc = "" +
 	"\x05score\x18\x04 \x01(\x01R\x05score\"k\n" +
 	"\x11GetTrendsResponse\x12:\n" +
 	"\x06trends\x18\x01 \x03(\v2\".veery.api.earlybird_root.v1.TrendR\x06trends\x12\x1a\n" +
-	"\bdegraded\x18\x02 \x01(\bR\bdegraded\"\x10\n" +
-	"\x0eReindexRequest\"\x11\n" +
+	"\bdegraded\x18\x02 \x01(\bR\bdegraded\"/\n" +
+	"\x0eReindexRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"\x11\n" +
 	"\x0fReindexResponse\"\x17\n" +
 	"\x15GetIndexStatusRequest\"k\n" +
 	"\x16GetIndexStatusResponse\x12Q\n" +

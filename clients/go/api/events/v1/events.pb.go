@@ -35,6 +35,8 @@ const (
 	Kind_KIND_TOKENS_REVOKED Kind = 3
 	// The version of the signing keys.
 	Kind_KIND_SIGNING_KEYS_CHANGED Kind = 4
+	// The last version of the account `user_id`. The events of its erasure follow.
+	Kind_KIND_USER_DELETED Kind = 5
 	// `user_id` did this to `other_user_id`; the version of `user_id`'s relations.
 	// Imported follows have no event of their own.
 	Kind_KIND_FOLLOWED             Kind = 10
@@ -76,6 +78,8 @@ const (
 	Kind_KIND_PROMOTIONS_CHANGED Kind = 81
 	// The version of For You's models.
 	Kind_KIND_MODELS_CHANGED Kind = 82
+	// The deleted account `user_id` has no tweets, likes or signals left. It has no version.
+	Kind_KIND_SIGNALS_ERASED Kind = 83
 	// The search index is to be built again. It has no version.
 	Kind_KIND_REINDEX_REQUESTED Kind = 90
 )
@@ -88,6 +92,7 @@ var (
 		2:  "KIND_USER_UPDATED",
 		3:  "KIND_TOKENS_REVOKED",
 		4:  "KIND_SIGNING_KEYS_CHANGED",
+		5:  "KIND_USER_DELETED",
 		10: "KIND_FOLLOWED",
 		11: "KIND_UNFOLLOWED",
 		12: "KIND_FOLLOW_REQUESTED",
@@ -115,6 +120,7 @@ var (
 		80: "KIND_SIGNALLED",
 		81: "KIND_PROMOTIONS_CHANGED",
 		82: "KIND_MODELS_CHANGED",
+		83: "KIND_SIGNALS_ERASED",
 		90: "KIND_REINDEX_REQUESTED",
 	}
 	Kind_value = map[string]int32{
@@ -123,6 +129,7 @@ var (
 		"KIND_USER_UPDATED":         2,
 		"KIND_TOKENS_REVOKED":       3,
 		"KIND_SIGNING_KEYS_CHANGED": 4,
+		"KIND_USER_DELETED":         5,
 		"KIND_FOLLOWED":             10,
 		"KIND_UNFOLLOWED":           11,
 		"KIND_FOLLOW_REQUESTED":     12,
@@ -150,6 +157,7 @@ var (
 		"KIND_SIGNALLED":            80,
 		"KIND_PROMOTIONS_CHANGED":   81,
 		"KIND_MODELS_CHANGED":       82,
+		"KIND_SIGNALS_ERASED":       83,
 		"KIND_REINDEX_REQUESTED":    90,
 	}
 )
@@ -298,13 +306,14 @@ const file_veery_api_events_v1_events_proto_rawDesc = "" +
 	"\aversion\x18\x05 \x01(\x03R\aversion\x12\x1a\n" +
 	"\bimported\x18\x06 \x01(\bR\bimported\x12\x1c\n" +
 	"\tprotected\x18\a \x01(\bR\tprotected\x12\x1c\n" +
-	"\tsuspended\x18\b \x01(\bR\tsuspended*\x97\x06\n" +
+	"\tsuspended\x18\b \x01(\bR\tsuspended*\xc7\x06\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11KIND_USER_CREATED\x10\x01\x12\x15\n" +
 	"\x11KIND_USER_UPDATED\x10\x02\x12\x17\n" +
 	"\x13KIND_TOKENS_REVOKED\x10\x03\x12\x1d\n" +
-	"\x19KIND_SIGNING_KEYS_CHANGED\x10\x04\x12\x11\n" +
+	"\x19KIND_SIGNING_KEYS_CHANGED\x10\x04\x12\x15\n" +
+	"\x11KIND_USER_DELETED\x10\x05\x12\x11\n" +
 	"\rKIND_FOLLOWED\x10\n" +
 	"\x12\x13\n" +
 	"\x0fKIND_UNFOLLOWED\x10\v\x12\x19\n" +
@@ -334,7 +343,8 @@ const file_veery_api_events_v1_events_proto_rawDesc = "" +
 	"\x10KIND_UNRETWEETED\x105\x12\x12\n" +
 	"\x0eKIND_SIGNALLED\x10P\x12\x1b\n" +
 	"\x17KIND_PROMOTIONS_CHANGED\x10Q\x12\x17\n" +
-	"\x13KIND_MODELS_CHANGED\x10R\x12\x1a\n" +
+	"\x13KIND_MODELS_CHANGED\x10R\x12\x17\n" +
+	"\x13KIND_SIGNALS_ERASED\x10S\x12\x1a\n" +
 	"\x16KIND_REINDEX_REQUESTED\x10ZB\xb3\x01\n" +
 	"\x17com.veery.api.events.v1B\vEventsProtoP\x01Z\x1cveery/api/events/v1;eventsv1\xa2\x02\x03VAE\xaa\x02\x13Veery.Api.Events.V1\xca\x02\x13Veery\\Api\\Events\\V1\xe2\x02\x1fVeery\\Api\\Events\\V1\\GPBMetadata\xea\x02\x16Veery::Api::Events::V1b\x06proto3"
 
