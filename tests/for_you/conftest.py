@@ -2,13 +2,14 @@ import secrets
 
 import pytest
 
+from tests.api.checking import PATIENCE
 from tests.deployment import Deployment
 
 
 @pytest.fixture(scope="module")
 async def site(stores):
     """For You draws on everyone's tweets, so these tests cannot use the deployment that others share."""
-    async with Deployment(stores.postgres.url, stores.valkey.url) as deployment:
+    async with Deployment(stores.postgres.url, stores.valkey.url, for_you_timeout=PATIENCE) as deployment:
         yield deployment
 
 

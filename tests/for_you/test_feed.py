@@ -3,7 +3,7 @@
 import pytest
 
 import veery
-from tests.api.checking import ids, posts, refused
+from tests.api.checking import PATIENCE, ids, posts, refused
 from tests.api.importing import import_tweets
 from tests.for_you.reading import everything
 from veery_servers.storage.snowflake import now_ms
@@ -12,7 +12,7 @@ DAY_MS = 86_400_000
 
 
 async def test_a_walk_reaches_each_eligible_tweet_once_and_a_new_walk_only_news(deploy):
-    v = (await deploy(for_you_candidates=6)).client
+    v = (await deploy(for_you_candidates=6, for_you_timeout=PATIENCE)).client
     viewer, friend, stranger, hidden = [(await v.create_user(name)).id for name in "abcd"]
     await v.follow(viewer, friend)
     eligible = await posts(v, friend, 12) + await posts(v, stranger, 12)
@@ -64,6 +64,15 @@ async def test_a_tweet_comes_back_when_a_like_or_a_delete_is_undone(alone, peopl
         (liked, "popular"),
         (deleted, "popular"),
     }
+
+
+async def test_a_tweet_comes_back_when_the_viewers_reply_is_purged(alone, people):
+    viewer, author = await people(2)
+    tweet = await alone.post(author, "hello")
+    reply = await alone.post(viewer, "hi", reply_to=tweet.id)
+    assert await everything(alone, viewer) == []
+    await alone.purge_tweet(viewer, reply.id)
+    assert await everything(alone, viewer) == [tweet.id]
 
 
 async def test_with_no_served_hours_only_signals_keep_a_tweet_out(deploy):

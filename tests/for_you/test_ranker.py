@@ -5,13 +5,16 @@ import threading
 
 import veery
 from tests.api.checking import PATIENCE, ids, posts, refused, until
-from tests.api.importing import import_follows
+from tests.api.importing import import_follows, import_tweets
 from tests.for_you.reading import rest_of
+from veery.api.ranker.v1 import ranker_pb2 as pb
 from veery_servers import process, ranking
 from veery_servers.cli import training
 from veery_servers.events import log
+from veery_servers.home_mixer.for_you.context import DAY_MS
 from veery_servers.ranker import reader
 from veery_servers.ranking import Action
+from veery_servers.storage.snowflake import now_ms
 
 RANKER_APART = [("ranker",), tuple(name for name in process.SERVERS if name != "ranker")]
 
@@ -49,7 +52,7 @@ async def test_training_is_given_every_kind_of_signal_and_every_follow(deploy, m
 
 
 async def test_engagements_count_until_undone_and_survive_a_restart_and_a_new_epoch(deploy):
-    d = await deploy()
+    d = await deploy(for_you_timeout=PATIENCE)
     v = d.client
     viewer, author, *fans = [(await v.create_user(name)).id for name in "abcdef"]
     newer, tweet = await posts(v, author, 2)
@@ -97,18 +100,20 @@ async def test_without_the_ranker_pages_are_degraded_and_still_right(deploy):
 async def test_other_calls_are_served_while_the_ranker_computes(alone, people, monkeypatch):
     viewer, author = await people(2)
     tweet = await alone.post(author, "hello")
-    began, may_end, score = threading.Event(), threading.Event(), ranking.View.score
+    began, may_end, ended = (threading.Event() for _ in range(3))
+    score = ranking.View.score
 
     def slowly(view, tweets):
         began.set()
         may_end.wait(PATIENCE)
+        ended.set()
         return score(view, tweets)
 
     monkeypatch.setattr(ranking.View, "score", slowly)
     reading = asyncio.create_task(alone.for_you(viewer))
     assert await asyncio.to_thread(began.wait, PATIENCE)
     own = await alone.post(viewer, "meanwhile")
-    assert (ids((await alone.home(viewer)).items), may_end.is_set()) == ([own.id], False)
+    assert (ids((await alone.home(viewer)).items), ended.is_set()) == ([own.id], False)
     may_end.set()
     assert ids((await reading).items) == [tweet.id]
 
@@ -157,3 +162,43 @@ async def test_old_pages_are_forgotten_and_those_of_a_live_walk_are_not(deploy):
         return [row[0] for row in await d.sql("SELECT user_id FROM served_pages")] == [recent]
 
     await until(only_the_recent_is_left)
+
+
+async def test_signals_expire_with_their_tweets_but_for_complaints_and_promotions(deploy):
+    d = await deploy(housekeeping_interval=0.05)
+    v = d.client
+    user, author = [(await v.create_user(name)).id for name in "ab"]
+    await import_tweets(v, author, [now_ms() - days * DAY_MS for days in (29, 31, 32)])
+    tweets = recent, old, promoted = ids((await v.user_timeline(user, author)).items)
+    await v.promote(promoted)
+    passing = {kind: [old] for kind in ("clicks", "profile_clicks", "video_views", "show_less", "reports")}
+    await v.record_signals(user, impressions=tweets, dwell_ms={old: 200_000}, **passing)
+    kept = {
+        (recent, pb.SIGNAL_KIND_IMPRESSION),
+        (promoted, pb.SIGNAL_KIND_IMPRESSION),
+        (old, pb.SIGNAL_KIND_SHOW_LESS),
+        (old, pb.SIGNAL_KIND_REPORT),
+    }
+
+    async def only_those_are_left():
+        return set(map(tuple, await d.sql("SELECT tweet_id, kind FROM signals"))) == kept
+
+    await until(only_those_are_left)
+
+
+async def test_an_engine_that_fails_to_take_news_is_replaced(alone, people, monkeypatch):
+    viewer, author = await people(2)
+    await alone.drain()
+    broken, undo = [], ranking.Engine.undo
+
+    def undo_unless_first(engine, signals):
+        broken.append(engine)
+        if engine is broken[0]:
+            raise IndexError("a damaged engine")
+        undo(engine, signals)
+
+    monkeypatch.setattr(ranking.Engine, "undo", undo_unless_first)
+    tweet = await alone.post(author, "hello")
+    await asyncio.wait_for(alone.drain(), PATIENCE)
+    (item,) = (page := await alone.for_you(viewer)).items
+    assert (len(broken) > 0, item.id, item.reason.source, page.degraded) == (True, tweet.id, "popular", False)

@@ -17,7 +17,7 @@ from veery.api.events.v1 import events_pb2 as events
 from veery_mesh import Error, ResourceExhausted, Unavailable
 from veery_servers.node import Node
 from veery_servers.ranker import queries
-from veery_servers.ranker.reader import ROWS_AT_ONCE, Changes, News, Reader
+from veery_servers.ranker.reader import ROWS_AT_ONCE, Changes, News, Reader, history_floor
 from veery_servers.ranker.weights import parse_weights
 from veery_servers.ranking import Engine, History, Models, Signal, Tweet, UnreadableModels
 
@@ -41,7 +41,7 @@ class LiveEngine:
         self._thread = ThreadPoolExecutor(1, "ranker")
         self._waiting = 0
         self._engine: Engine | None = None
-        self._floor = self._reader.floor()
+        self._floor = history_floor(node.settings)
         self._news = News()
         # Each thing that is noted gets a number, and a round applies all up to one of them.
         self._noted = self._applied = 0
@@ -125,7 +125,7 @@ class LiveEngine:
 
     async def _round(self) -> None:
         self._round_began = self._round_began or monotonic()
-        self._floor = self._reader.floor()
+        self._floor = history_floor(self._node.settings)
         self._has_news.clear()
         self._hurried.clear()
         noted, news, self._news = self._noted, self._news, News()
@@ -133,10 +133,13 @@ class LiveEngine:
             await self._take_in(news)
         except Exception as error:
             # The stores log their own outages. Nothing here may end the process that others share.
-            if not isinstance(error, Error):
-                _log.exception("the Ranker failed to follow the log, and will try again")
-            self._news.merge(news)
-            self._has_news.set()
+            if isinstance(error, Error):
+                self._news.merge(news)
+                self._has_news.set()
+            else:
+                # The engine may be half changed, and the same news would only fail again.
+                _log.exception("the Ranker failed to follow the log, and will read Postgres again")
+                self._lose_track()
             await asyncio.sleep(_INTERVAL_SECONDS)
         else:
             self._applied, self._round_began = noted, None

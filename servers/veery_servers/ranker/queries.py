@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from veery.api.ranker.v1 import ranker_pb2 as pb
-from veery_servers.ranker.tables import MODELS, ONLY
+from veery_servers.ranker.draft import current_promotions
+from veery_servers.ranker.tables import MODELS, ONLY, PROMOTIONS
 from veery_servers.storage.database import Database
 
 _MOST_SEEN, _MOST_DISLIKED = 20_000, 1_000
@@ -48,6 +49,11 @@ async def list_signals(db: Database, before: Sequence[int], above_id: int, limit
 
 async def load_signals(db: Database, user_ids: Sequence[int], tweet_ids: Sequence[int]) -> list[Any]:
     return [column or [] for column in (await db.fetch(_LOAD_SIGNALS, user_ids, tweet_ids))[0]]
+
+
+async def promotions(db: Database) -> pb.ListPromotionsResponse:
+    rows = await PROMOTIONS.select(db, [ONLY])
+    return current_promotions(rows[0].listed if rows else b"")
 
 
 async def serving_models(db: Database) -> tuple[int, bytes]:

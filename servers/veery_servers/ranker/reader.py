@@ -16,6 +16,7 @@ from veery_servers.node import Node
 from veery_servers.ranker import queries, records
 from veery_servers.ranker.records import LIKE, OUTLINE, RECORDED, Table
 from veery_servers.ranking import Action, History
+from veery_servers.settings import Settings
 from veery_servers.storage.snowflake import NEWEST, first_id_at, now_ms
 
 # Older tweets are no candidates, but what users did with them tells of their interests.
@@ -23,6 +24,11 @@ _HISTORY_DAYS = 30
 # Few enough that decoding them does not hold up the event loop.
 ROWS_AT_ONCE = 5_000
 _MOST_FOLLOWS = 20_000_000
+
+
+def history_floor(settings: Settings) -> int:
+    """Tweets up to this id are left out, with all that was done to them."""
+    return first_id_at(now_ms() - round(max(_HISTORY_DAYS, settings.for_you_days) * 86_400_000))
 
 
 @dataclass
@@ -69,13 +75,9 @@ class Reader:
         self._activity = ActivityInternalServiceStub(node.peers.channel)
         self._graph = FollowGraphInternalServiceStub(node.peers.channel)
 
-    def floor(self) -> int:
-        """Tweets up to this id are left out, with all that was done to them."""
-        return first_id_at(now_ms() - round(max(_HISTORY_DAYS, self._settings.for_you_days) * 86_400_000))
-
     async def history(self) -> History:
         """Of the newest tweets, as far as the settings' limits allow."""
-        floor = self.floor()
+        floor = history_floor(self._settings)
 
         async def outlines_after(last: Any, limit: int) -> Table:
             request = pb.ListOutlinesRequest(before_id=last[0], above_id=floor, limit=limit)

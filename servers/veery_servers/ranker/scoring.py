@@ -15,7 +15,8 @@ Ids = NDArray[np.int64]
 
 # Some will turn out to be protected, blocked or muted.
 _SUGGESTED = 20
-# Sources are asked for more by as many as are excluded, up to this many times the candidates wanted.
+# Each half of the sources is asked for as many more as are excluded: in all, up to this many times
+# the candidates wanted.
 _MOST_SPARE = 3
 
 
@@ -55,12 +56,13 @@ def _candidates(view: View, request: pb.RankRequest, settings: Settings) -> dict
         # The engine has caught up, so an entry that it lacks is a retweet, or is deleted.
         view.held(np.concatenate([excluded[:0], *inside.values()])),
         max_age=settings.for_you_days * 86_400,
-        count=wanted + min(len(excluded), _MOST_SPARE * wanted),
+        count=wanted + min(2 * len(excluded), _MOST_SPARE * wanted),
     )
     own = {source: without_excluded(ids) for source, ids in retrieved.by_source.items()}
-    share = wanted / max(wanted, sum(map(len, own.values())))
-    own = {source: ids[: ceil(len(ids) * share)] for source, ids in own.items()}
-    chosen = np.sort(own.pop(Source.IN_NETWORK))
+    in_network, outside = own.pop(Source.IN_NETWORK), sum(map(len, own.values()))
+    chosen = np.sort(in_network[: max(wanted // 2, wanted - outside)])
+    room = min(wanted - len(chosen), outside)
+    own = {source: ids[: ceil(len(ids) * room / max(outside, 1))] for source, ids in own.items()}
     found |= {name: ids[among(chosen, ids)] for name, ids in inside.items()}
     return found | {source.value: ids for source, ids in own.items()}
 

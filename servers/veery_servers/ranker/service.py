@@ -14,10 +14,10 @@ from veery_servers.hydration.hydrator import no_such_tweet
 from veery_servers.inputs import limits
 from veery_servers.node import Node
 from veery_servers.ranker import queries
-from veery_servers.ranker.draft import RankerChange, current_promotions
+from veery_servers.ranker.draft import RankerChange
 from veery_servers.ranker.reader import Reader
 from veery_servers.ranker.records import Table
-from veery_servers.ranker.tables import ONLY, PROMOTIONS, SignalRow
+from veery_servers.ranker.tables import SignalRow
 from veery_servers.storage.snowflake import now_ms
 
 _KINDS = frozenset(pb.SignalKind.values()) - {pb.SIGNAL_KIND_UNSPECIFIED}
@@ -40,8 +40,7 @@ class Ranker:
         return pb.SetPromotionResponse()
 
     async def list_promotions(self, _: pb.ListPromotionsRequest) -> pb.ListPromotionsResponse:
-        rows = await PROMOTIONS.select(self._node.db, [ONLY])
-        return current_promotions(rows[0].listed if rows else b"")
+        return await queries.promotions(self._node.db)
 
     async def stream_training_data(
         self, _: pb.StreamTrainingDataRequest

@@ -38,7 +38,8 @@ class Memory:
         self._feedback = LeasedCache("feedback", follower, self._load_feedback, capacity=room(0.05))
         self._promotions = LeasedCache("promotions", follower, self._load_promotions, capacity=2**20)
         on = follower.on_event
-        on(lambda e: self._answered.invalidate(e.user_id, e.version), events.KIND_TWEET_POSTED)
+        entries_changed = events.KIND_TWEET_POSTED, events.KIND_ENTRY_REMOVED
+        on(lambda e: self._answered.invalidate(e.user_id, e.version), *entries_changed)
         on(lambda e: self._feedback.invalidate(e.user_id, e.version), events.KIND_SIGNALLED)
         on(lambda e: self._promotions.invalidate(0, e.version), events.KIND_PROMOTIONS_CHANGED)
 
