@@ -1,5 +1,6 @@
 """SocialGraph's internal RPCs."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -27,6 +28,7 @@ class SocialGraphInternal:
         self._node = node
         self._db = node.db
         self._writer = writer
+        self._settling = asyncio.Lock()
 
     async def load_relations(self, request: pb.LoadRelationsRequest) -> pb.LoadRelationsResponse:
         return pb.LoadRelationsResponse(relations=await queries.relations(self._db, list(request.user_ids)))
@@ -67,11 +69,15 @@ class SocialGraphInternal:
 
     async def settle_requests(self, request: pb.SettleRequestsRequest) -> pb.SettleRequestsResponse:
         user = await self._node.caches.user("user_id", request.user_id)
-        waiting = [0]
-        while not user.protected and (
-            waiting := await queries.related(self._db, user.id, REQUESTED_BY, waiting[-1], _APPROVED_AT_ONCE)
-        ):
-            await self._writer.write_bulk(_approving(user.id, waiting, user.versions[0]))
+        waiting = [] if user.protected else [0]
+        while waiting:
+            # Each follow that raced the change calls this, and together they would fill the writer's queue.
+            async with self._settling:
+                waiting = await queries.related(
+                    self._db, user.id, REQUESTED_BY, waiting[-1], _APPROVED_AT_ONCE
+                )
+                if waiting:
+                    await self._writer.write_bulk(_approving(user.id, waiting, user.versions[0]))
         return pb.SettleRequestsResponse()
 
     async def import_follows(self, request: pb.ImportFollowsRequest) -> pb.ImportFollowsResponse:
