@@ -5,7 +5,8 @@ from veery_mesh.metrics import Counter, Gauge, Metric
 REMOVED = Metric(
     Counter,
     "veery_housekeeping_removed",
-    "What has expired: `log_records`, `log_epochs`, `request_ids`, `deleted_tweets` and `served_pages`.",
+    "What has expired: `log_records`, `log_epochs`, `request_ids`, `deleted_tweets`, `served_pages` and "
+    "`signals`.",
     "chore",
 )
 FAILURES = Metric(Counter, "veery_housekeeping_failures", "Rounds that an error cut short.", "chore")
