@@ -47,13 +47,13 @@ def batches(rows):
         zeros = (
             "likes",
             "reply_to_author_ids",
-            "conversation_ids",
             "quoted_ids",
             "retweet_of_ids",
             "deleted",
         )
         yield ScanTweetsResponse(
             ids=ids,
+            conversation_ids=ids,
             author_ids=[author << 22 | 1 << 60 for author in authors],
             created_ms=times,
             texts=texts,

@@ -48,8 +48,11 @@ def documents(scanned: ScanTweetsResponse) -> Iterator[Document]:
             continue
         terms = analysis.words(text)
         hashtags = _add_extras(terms, text, types.Tweet.FromString(extras)) if extras else ()
+        # An imported reply may know only the tweet that it answers, or only the account.
         if to:
-            terms += field("is", "reply"), field("to", to), field("conversation_id", conversation)
+            terms.append(field("to", to))
+        if to or conversation != id_:
+            terms += field("is", "reply"), field("conversation_id", conversation)
         if quoted:
             terms.append(field("is", "quote"))
         yield Document(id_, author, created_ms // _DAY_MS, likes, terms, hashtags)
