@@ -120,11 +120,11 @@ async def test_erasure_goes_on_after_a_stop_and_with_several_replicas(deploy, mo
     v = site.client
     user, other = await import_users(v, 2)
     theirs = await v.post(other, "theirs")
-    await asyncio.gather(*(v.post(user, MARKER, reply_to=theirs.id) for _ in range(100)))
+    replies = await asyncio.gather(*(v.post(user, MARKER, reply_to=theirs.id) for _ in range(100)))
     kept = await v.post(other, "kept", reply_to=theirs.id)
     async with site.postgres() as holder, holder.transaction():
         # The oldest goes last, so the erasure stops here with most of its work done.
-        await holder.execute("SELECT FROM tweets WHERE author_id = $1 ORDER BY id LIMIT 1 FOR UPDATE", user)
+        await holder.execute("SELECT FROM tweets WHERE id = $1 FOR UPDATE", min(ids(replies)))
         await v.delete_user(user)
 
         async def has_begun():

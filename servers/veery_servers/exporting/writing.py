@@ -79,9 +79,9 @@ def _query(table: str, columns: dict[str, str], own: dict[str, str] | None) -> s
     for column, kind in columns.items():
         value = WITHHELD.get((table, column), column) if own else column
         # Many readers of JSON would round them.
-        values.append(f"{value}{'::text' if kind == 'bigint' else ''} AS {column}")
+        values.append(f"'{column}', {value}{'::text' if kind == 'bigint' else ''}")
     condition = f"{ALWAYS.get(table, 'true')} AND ({EXPORTED[table] if own else 'true'})"
-    query = f"SELECT to_json(t) FROM (SELECT {', '.join(values)} FROM {table} WHERE {condition}) t"
+    query = f"SELECT json_build_object({', '.join(values)}) FROM {table} WHERE {condition}"
     return query.format_map(own or {})
 
 

@@ -47,7 +47,7 @@ UPDATE erasures SET leased_until_ms = {NOW_MS} + {_LEASE_SECONDS * 1000}
 WHERE user_id = $1 AND finished_ms = 0 AND leased_until_ms <= {NOW_MS} RETURNING stage"""
 _NOTE = f"""
 UPDATE erasures SET stage = $2, erased = erased + $3, leased_until_ms = {NOW_MS} + $4,
-    finished_ms = CASE $2 WHEN '' THEN {NOW_MS} ELSE 0 END
+    finished_ms = {NOW_MS} * ($2::text = '')::int
 WHERE user_id = $1 AND finished_ms = 0"""
 
 # The receipt of its creation is nobody's. It stays, so that a replay does not create the account anew.
