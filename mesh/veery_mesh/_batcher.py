@@ -1,9 +1,10 @@
 """Gathers concurrent work into batches, by capping the batches in flight.
 
 An idle batcher sends at once, and a busy one gathers while it waits. With `linger`, a batch that would
-overlap another first waits for more work. If work `trickles` in, as a gRPC server's calls do at about
-one per loop tick, so does any batch that follows concurrent callers. The wait grows with the last
-batch, up to `linger`, so latency is traded for CPU only as far as the load calls for.
+overlap another first waits for that one to return, and so takes in its callers' next calls too. If work
+`trickles` in, as a gRPC server's calls do at about one per loop tick, any batch that follows concurrent
+callers waits for more. A wait ends when the batch is full. Its limit grows with the last batch, up to
+`linger`, so latency is traded for CPU only as far as the load calls for.
 
 A batch runs until the latest of its callers' deadlines. It has at most one traced caller, and runs
 in that trace.
@@ -49,12 +50,15 @@ class Batcher(Generic[Item, Result]):
         self._in_flight = 0
         self._gathering = False
         self._crowd = 0
+        self._enough = asyncio.Event()
 
     def submit(self, item: Item) -> asyncio.Future[Result]:
         if len(self._waiting) >= self._max_waiting:
             raise ResourceExhausted(f"{self._max_waiting:,} calls are waiting already", "OVERLOADED")
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((item, future, deadline.get(), copy_context() if is_traced() else None))
+        if len(self._waiting) == self._max_size:
+            self._enough.set()
         self._start_batch()
         return future
 
@@ -81,7 +85,11 @@ class Batcher(Generic[Item, Result]):
     async def _send(self) -> None:
         expects_more = self._in_flight or (self._trickles and self._crowd > 1)
         if self._linger and expects_more and len(self._waiting) < self._max_size:
-            await asyncio.sleep(min(self._linger, max(self._crowd, 2) * _LINGER_PER_CALLER))
+            self._enough.clear()
+            longest = min(self._linger, max(self._crowd, 2) * _LINGER_PER_CALLER)
+            timer = asyncio.get_running_loop().call_later(longest, self._enough.set)
+            await self._enough.wait()
+            timer.cancel()
         items, futures, latest, trace = self._take()
         self._crowd = len(items) + self._in_flight
         self._gathering = False
@@ -108,6 +116,9 @@ class Batcher(Generic[Item, Result]):
                 future.set_exception(result)
             else:
                 future.set_result(result)
+        if not self._trickles:
+            # After the results, so that their callers run first.
+            self._enough.set()
 
     async def _run_until(self, items: list[Item], ends: float) -> Sequence[Result | Exception]:
         deadline.set(ends)

@@ -39,7 +39,7 @@ def batch_response(kind: type[BatchResponse], results: Iterable[Message | Error]
 
 def merged_client(alone: Service, batch: Service, method: Method) -> Service:
     batcher = Batcher(
-        _through(batch, method), max_size=_MAX_BATCH, max_in_flight=2, max_waiting=100_000, linger=0.005
+        _through(batch, method), max_size=_MAX_BATCH, max_in_flight=2, max_waiting=100_000, linger=0.025
     )
 
     async def call(request: Any) -> Any:
