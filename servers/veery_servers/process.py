@@ -52,7 +52,7 @@ SERVERS: dict[str, Callable[[Node], list[Servicer]]] = {
 
 _Stop = Callable[..., Coroutine[Any, Any, None]]
 
-_HEALTH_SECONDS = 0.25
+_HEALTH_SECONDS = 0.5
 # A process that has not reached the log's head for this long cannot serve a read.
 _UNREADY_SECONDS = 3.0
 

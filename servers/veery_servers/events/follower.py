@@ -25,7 +25,7 @@ from veery_servers.telemetry.stats import LOG_LAG
 
 _log = logging.getLogger(__name__)
 
-_IDLE_SECONDS = 0.25
+_IDLE_SECONDS = 1.0
 # While a stream waits for news.
 _WATCHED_SECONDS = 0.05
 # How long a read that may be stale waits for one that would not be.
@@ -46,6 +46,7 @@ class Follower:
         self._catch_ups = Batcher(self._catch_up, max_size=100_000, max_waiting=100_000)
         self._advanced = asyncio.Event()
         self._watchers = 0
+        self._watched = asyncio.Event()
         self._on_event: dict[int, list[Callable[[Event], object]]] = defaultdict(list)
         self._on_record: list[Callable[[log.Record], None]] = []
         self._on_reset: list[Callable[[], None]] = []
@@ -128,6 +129,7 @@ class Follower:
 
     async def wait_past(self, position: Position) -> None:
         self._watchers += 1
+        self._watched.set()
         try:
             while position.covers(self.position):
                 await self._advanced.wait()
@@ -139,6 +141,10 @@ class Follower:
         available = True
         while True:
             await asyncio.sleep(_WATCHED_SECONDS)
+            if not self._watchers:
+                self._watched.clear()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._watched.wait(), _IDLE_SECONDS)
             try:
                 await self._catch_ups.submit(
                     monotonic() - (_WATCHED_SECONDS if self._watchers else _IDLE_SECONDS)
