@@ -17,8 +17,8 @@ CROWD = range(100, 140)
 
 
 def count_besides_the_log(queries):
-    """A process reads the log one query at a time, whatever its load."""
-    return sum("log_heads" not in query for query in queries)
+    """Whatever its load, a process reads the log one query at a time, and scans new tweets to index them."""
+    return sum("log_heads" not in query and "array_agg(id) ids" not in query for query in queries)
 
 
 async def gather_crowd(client):

@@ -99,7 +99,7 @@ async def test_status_codes_map_from_grpcs(shared, v, users, visit):
     (user,) = await users(1)
     http, root = await visit(shared, user), await visit(shared)
     assert body(await http.post("/tweets", json={"text": ""}), 400)["code"] == 3
-    assert body(await http.get("/users/1/tweets"), 404)["code"] == 5
+    assert body(await http.get(f"/users/{user + 1_234_567}/tweets"), 404)["code"] == 5
     taken = await root.post("/rpc/CreateUser", json={"handle": (await v.get_user(user)).handle})
     assert_refused(taken, 409, "HANDLE_TAKEN")
     assert_refused(await http.get("/tweets"), 405, "WRONG_VERB", "POST")

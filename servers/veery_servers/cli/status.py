@@ -30,7 +30,7 @@ async def status(v: AsyncClient) -> None:
             parts.append((name, await _fault(_check_ready(replica["address"], local)), where))
     click.echo(f"Veery answers at {v.address}" + (f", with its data in {default_home()}." if local else "."))
     for part, fault, where in parts:
-        click.echo(f"  {part:13}{fault or 'ok'}  {where}".rstrip())
+        click.echo(f"  {part:16}{fault or 'ok'}  {where}".rstrip())
     if any(fault for _, fault, _ in parts):
         raise SystemExit(1)
 
