@@ -19,8 +19,6 @@ from veery_mesh._tls import Tls
 LIVENESS = "liveness"
 
 _OPTIONS = (
-    # With port reuse, a second server on a busy port would silently take half of the calls.
-    ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     # A server drops clients that ping more often than this allows.
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
@@ -40,17 +38,19 @@ class Server:
         *,
         trace_share: float | None = None,
         reader_patience: float = 30.0,
+        shares_ports: bool = False,
     ) -> None:
         """`gate` admits every call but health checks.
 
         It traces `trace_share` of the calls, and those whose callers trace them; with None, none.
         A stream that is not read for `reader_patience` seconds is ended.
+        With `shares_ports`, other processes may listen on its ports, and each gets some of the connections.
         """
         from grpc_reflection.v1alpha import reflection
 
         from veery_mesh._health import Health
 
-        self._server = grpc.aio.server(options=_OPTIONS)
+        self._server = _grpc_server(shares_ports)
         self._probed: grpc.aio.Server | None = None
         self._stack = ServerStack(gate, trace_share, reader_patience)
         self._stopping = False
@@ -83,7 +83,8 @@ class Server:
 
     def listen_for_probes(self, host: str, port: int) -> None:
         """Adds a port with health checks alone and no TLS, which Kubernetes's probes do not speak."""
-        self._probed = grpc.aio.server(handlers=[self._health_only], options=_OPTIONS)
+        self._probed = _grpc_server(shares_ports=False)
+        self._probed.add_generic_rpc_handlers([self._health_only])
         self._probed.add_insecure_port(join_address(host, port))
 
     def bridge(self, handlers: Handlers, *, timeout: float) -> Bridge:
@@ -117,3 +118,8 @@ class Server:
         if self._probed:
             await self._probed.stop(None)
         await self._stack.wait_for_handlers()
+
+
+def _grpc_server(shares_ports: bool) -> grpc.aio.Server:
+    # gRPC shares by default, and a second server on a busy port would silently take half of the calls.
+    return grpc.aio.server(options=[*_OPTIONS, ("grpc.so_reuseport", int(shares_ports))])

@@ -117,8 +117,11 @@ async def running(settings: Settings, names: Collection[str] = tuple(SERVERS)) -
                 handlers.forward(service, stubs.channel, tracer_of(next(iter(names))))
 
         gate = Gatekeeper(node)
-        server = Server(handlers, gate, trace_share=settings.trace_share if settings.otlp_endpoint else None)
+        trace_share = settings.trace_share if settings.otlp_endpoint else None
+        server = Server(handlers, gate, trace_share=trace_share, shares_ports=bool(settings.shared_port))
         port = server.listen(settings.host, settings.port, settings.tls())
+        if settings.shared_port:
+            server.listen(settings.host, settings.shared_port, settings.tls())
         if settings.peer_port:
             server.listen(settings.host, settings.peer_port, settings.tls(), mutual=True)
         if settings.probe_port:

@@ -13,7 +13,7 @@ from tests.deployment import free_port
 from tests.security.certificates import Authority
 from veery_servers import process
 from veery_servers.cli.checks import check_settings
-from veery_servers.cli.split import check_split
+from veery_servers.cli.layouts import check_split
 from veery_servers.settings import Settings
 
 Code = grpc.StatusCode

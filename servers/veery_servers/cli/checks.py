@@ -70,6 +70,7 @@ def check_settings(settings: Settings, names: Collection[str] = SERVERS) -> None
     ports = {
         "--port": settings.port,
         "--peer-port": settings.peer_port,
+        "--shared-port": settings.shared_port,
         "--probe-port": settings.probe_port,
         "--metrics-port": settings.metrics_port,
         "--http-port": settings.gateway_port() if "gateway" in names else 0,
@@ -77,7 +78,8 @@ def check_settings(settings: Settings, names: Collection[str] = SERVERS) -> None
     for flag, port in ports.items():
         if port and len(alike := [other for other in ports if ports[other] == port]) > 1:
             raise click.ClickException(f"{' and '.join(alike)} are the same: give each its own port")
-        _check_port(settings.host, port, flag)
+        is_shared = bool(settings.shared_port) and flag in ("--shared-port", "--http-port")
+        _check_port(settings.host, port, flag, is_shared)
     _check_tls(settings)
     try:
         Stages(settings)
@@ -161,7 +163,7 @@ def _tls_context(settings: Settings, side: int) -> ssl.SSLContext:
     return context
 
 
-def _check_port(host: str, port: int, flag: str) -> None:
+def _check_port(host: str, port: int, flag: str, is_shared: bool) -> None:
     try:
         family = socket.getaddrinfo(host, None)[0][0]
         socket.create_server((host, 0), family=family).close()
@@ -170,7 +172,11 @@ def _check_port(host: str, port: int, flag: str) -> None:
             f"{host!r} is not an address of this machine; choose another with --host"
         ) from None
     try:
-        socket.create_server((host, port), family=family).close()
+        with socket.socket(family) as probe:
+            # It does not listen: on a shared port, that would take callers' connections.
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, is_shared)
+            probe.bind((host, port))
     except OSError as error:
         cause = str(error.strerror).split(" (")[0].lower()
         raise click.ClickException(

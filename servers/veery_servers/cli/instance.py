@@ -13,12 +13,13 @@ import psutil
 
 from veery import AsyncClient, Tls, default_home
 from veery_servers import local
+from veery_servers.cli import layouts
 from veery_servers.cli.checks import check_settings
 from veery_servers.cli.demo import seed_demo, show_demo
 from veery_servers.cli.options import MEDIA_STORE
 from veery_servers.cli.serving import Serving, http_url, run_until, serve_together
-from veery_servers.cli.split import check_split, serve_split, servers_lock
 from veery_servers.cli.stopping import StopRequest
+from veery_servers.cli.supervising import servers_lock, supervise
 from veery_servers.process import SERVERS
 from veery_servers.settings import Settings
 
@@ -27,8 +28,8 @@ _log = logging.getLogger(__name__)
 _LINK_SECONDS = 7 * 24 * 3600
 
 
-def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas: int) -> None:
-    """`replicas` is the number of processes for each server, or 0 for one process with all of them."""
+def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas: int, workers: int) -> None:
+    """It has `replicas` processes for each server or, if that is 0, `workers` that run all of them."""
     try:
         with ExitStack() as stack:
             # First, so that a second start is told of the first and not of its port.
@@ -37,7 +38,7 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas:
                 lock = stack.enter_context(servers_lock(home.path))
             check_settings(settings)
             if replicas:
-                check_split(settings)
+                layouts.check_split(settings)
             stack.callback(_end_descendants)
             stores = {}
             # A download or a recovery can take minutes, so a stop does not wait for them.
@@ -73,8 +74,10 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas:
                     f"with its data in {home.path}. Ctrl-C stops it."
                 )
 
-            if replicas:
-                run_until(stop, serve_split(settings, replicas, home.path, lock, announce))
+            if replicas or workers > 1:
+                plan = layouts.split if replicas else layouts.workers
+                layout = plan(settings, home.path, replicas or workers)
+                run_until(stop, supervise(layout, settings.host, lock, announce))
             else:
                 run_until(stop, serve_together(settings, SERVERS, announce))
     except local.StartupError as error:

@@ -1,5 +1,6 @@
 """`veery up` and `veery serve`."""
 
+import os
 from typing import Any
 
 import click
@@ -18,16 +19,28 @@ _until_eof = click.option(
 @click.option("--demo", is_flag=True, help="Seed a small network, and show a feed from it.")
 @click.option("--split", is_flag=True, help="Run each server as its own process, and restart any that dies.")
 @click.option("--replicas", type=click.IntRange(1, 8), help="Run this many of each server; implies --split.")
+@click.option(
+    "--workers",
+    type=click.IntRange(0, 64),
+    default=1,
+    help="Run this many processes with every server in each, behind one address; 0 for one a core.",
+)
 @_until_eof
 @home_option
 @settings_options
-def up(demo: bool, split: bool, replicas: int | None, until_eof: bool, **settings: Any) -> None:
+def up(demo: bool, split: bool, replicas: int | None, workers: int, until_eof: bool, **settings: Any) -> None:
     """Run every server, with its own Postgres and Valkey unless URLs are given."""
+    replicas = replicas or int(split)
+    if replicas and workers != 1:
+        raise click.UsageError("--workers keeps the servers together; with --split, give --replicas instead")
+    if settings["shared_port"]:
+        raise click.UsageError("--shared-port is for `veery serve`; here, give --workers")
+    workers = workers or len(os.sched_getaffinity(0))
     stop = StopRequest(at_end_of_input=until_eof)
     from veery_servers.cli.instance import run_instance
 
     logs.configure("veery", settings["log_format"])
-    run_instance(Settings(**settings), stop, demo=demo, replicas=replicas or int(split))
+    run_instance(Settings(**settings), stop, demo=demo, replicas=replicas, workers=workers)
 
 
 @click.command()

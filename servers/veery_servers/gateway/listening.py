@@ -46,7 +46,10 @@ class Listener:
         self._server.lifespan = config.lifespan_class(config)
         family = socket.getaddrinfo(settings.host, None)[0][0]
         self._socket = socket.create_server(
-            (settings.host, settings.gateway_port()), family=family, dualstack_ipv6=settings.host == "::"
+            (settings.host, settings.gateway_port()),
+            family=family,
+            dualstack_ipv6=settings.host == "::",
+            reuse_port=bool(settings.shared_port),
         )
         # Or a body would wait 40 ms behind its headers, on a loop that does not set this itself.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -38,6 +38,9 @@ class CoreSettings:
     peer_port: int = port_setting(
         0, "A port for other servers, over mutual TLS. Internal RPCs are then served only there."
     )
+    shared_port: int = port_setting(
+        0, "A second port, which processes on one machine share. They then share the HTTP port too."
+    )
     probe_port: int = port_setting(0, "A port with only health checks, and no TLS, for Kubernetes's probes.")
     allow_plaintext: bool = setting(False, "Listen beyond loopback without TLS.")
 

@@ -1,4 +1,4 @@
-"""Runs each server as a process of its own, and starts again any that dies."""
+"""Runs the processes of a layout, and starts again any that dies."""
 
 import asyncio
 import fcntl
@@ -9,26 +9,19 @@ import sys
 import time
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
-from itertools import count
+from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from veery_mesh import join_address
-from veery_servers import local
-from veery_servers.cli.checks import check_mutual_tls
+from veery_servers.cli.layouts import ALL, OUTER, Layout
 from veery_servers.cli.serving import OnReady, Replica, Serving, reachable
 from veery_servers.process import SERVERS
 from veery_servers.settings import Settings
 
 _log = logging.getLogger(__name__)
 
-# It serves the instance's address, since most calls are for it, and passes the others on.
-_FRONT = "home_mixer"
-# Callers reach these, and so they may have load balancers before them.
-_OUTER = (_FRONT, "gateway")
-_LOOPBACK = "127.0.0.1"
 _WATCH_SECONDS = 0.2
 _LONGEST_PAUSE_SECONDS = 5.0
 _STOP_SECONDS = 20.0
@@ -81,14 +74,6 @@ class _Child:
             self._process = None
 
 
-def check_split(settings: Settings) -> None:
-    if settings.peers:
-        raise click.ClickException("--split runs every server here: leave out --peers, or use `veery serve`")
-    if settings.tls_cert:
-        for host in {_LOOPBACK, reachable(settings.host)}:
-            check_mutual_tls(settings, host)
-
-
 @contextmanager
 def servers_lock(home: Path) -> Iterator[int]:
     """A lock that each server inherits. Those of a run that was killed hold it, and their ports, until
@@ -106,12 +91,11 @@ def servers_lock(home: Path) -> Iterator[int]:
         yield lock.fileno()
 
 
-async def serve_split(settings: Settings, replicas: int, home: Path, lock: int, on_ready: OnReady) -> None:
-    children = [_Child(name, own, lock) for name, own in _plan(settings, replicas, home)]
-    fronts, gateways = ([child for child in children if child.name == name] for name in _OUTER)
+async def supervise(layout: Layout, host: str, lock: int, on_ready: OnReady) -> None:
+    children = [_Child(name, own, lock) for name, own in layout.processes]
 
     def describe() -> dict[str, list[Replica]]:
-        return {name: [child.describe() for child in children if child.name == name] for name in SERVERS}
+        return {name: [each.describe() for each in children if each.name in (name, ALL)] for name in SERVERS}
 
     async def keep_alive(child: _Child) -> None:
         """Each has its own, so that one which cannot start delays no other."""
@@ -130,47 +114,18 @@ async def serve_split(settings: Settings, replicas: int, home: Path, lock: int, 
         first, *rest = children
         if not await first.start() or not all(await asyncio.gather(*(child.start() for child in rest))):
             raise click.exceptions.Exit(1)
-        http_address = join_address(reachable(settings.host), gateways[0].settings.http_port)
-        serving = Serving(fronts[0].describe().address, http_address, describe())
+        address, http_address = (
+            join_address(reachable(host), port) for port in (layout.port, layout.http_port)
+        )
+        serving = Serving(address, http_address, describe())
         await on_ready(serving)
         async with asyncio.TaskGroup() as watchers:
             for child in children:
                 watchers.create_task(keep_alive(child))
     finally:
         # The fronts finish their calls while the servers behind them still answer.
-        for group in (gateways + fronts, children):
+        for group in ([child for child in children if child.name in OUTER], children):
             for child in group:
                 child.ask_to_stop()
             for child in group:
                 child.stop()
-
-
-def _plan(settings: Settings, replicas: int, home: Path) -> list[tuple[str, Settings]]:
-    http_port = settings.gateway_port()
-    ports = _free_ports(home / "ports", {settings.port, settings.peer_port, settings.metrics_port, http_port})
-    planned = []
-    for name in SERVERS:
-        for number in range(replicas):
-            is_address = name == _FRONT and number == 0
-            own = replace(
-                settings,
-                host=settings.host if name in _OUTER else _LOOPBACK,
-                port=(is_address and settings.port) or next(ports),
-                metrics_port=(is_address and settings.metrics_port) or next(ports),
-                probe_port=settings.probe_port if is_address else 0,
-                peer_port=((is_address and settings.peer_port) or next(ports)) if settings.tls_cert else 0,
-                http_port=((number == 0 and http_port) or next(ports)) if name == "gateway" else 0,
-                stop_notice=settings.stop_notice if name in _OUTER else 0,
-            )
-            planned.append((name, own))
-    peers = ",".join(
-        f"{name}={join_address(reachable(own.host), own.peer_port or own.port)}" for name, own in planned
-    )
-    return [(name, replace(own, peers=peers)) for name, own in planned]
-
-
-def _free_ports(folder: Path, taken: set[int]) -> Iterator[int]:
-    folder.mkdir(exist_ok=True)
-    for number in count():
-        taken.add(port := local.remembered_port(folder / str(number), besides=taken))
-        yield port
