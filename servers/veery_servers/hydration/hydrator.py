@@ -74,7 +74,7 @@ class Hydrator:
     async def _linked_tweets(self, entries: list[TweetRecord]) -> list[TweetRecord]:
         """The originals of the retweets, and what those and the other entries quote."""
         tweets = self._caches.tweets
-        linking = [entry for entry in entries if entry.retweet_of_id or entry.quoted_id]
+        linking = [entry for entry in entries if not entry.stands_alone]
         originals = await tweets.get_many([entry.retweet_of_id for entry in linking if entry.retweet_of_id])
         quoted = await tweets.get_many([tweet.quoted_id for tweet in linking + originals if tweet.quoted_id])
         return originals + quoted

@@ -27,7 +27,7 @@ class Standing:
 class UserRecord:
     """Its `id` is 0 if there is no such account."""
 
-    __slots__ = ("external_id", "id", "piece", "protected", "suspended", "versions", "weight")
+    __slots__ = ("external_id", "id", "is_public", "piece", "protected", "suspended", "versions", "weight")
 
     def __init__(self, stored: StoredUser, counts: FollowCounts) -> None:
         item = Item(author=stored.user)
@@ -35,6 +35,7 @@ class UserRecord:
         self.id = user.id
         self.protected = user.protected
         self.suspended = user.suspended or not user.id
+        self.is_public = not (self.protected or self.suspended)
         # The operator's own key for an account is not for other users' eyes.
         self.external_id, user.external_id = user.external_id, ""
         user.follower_count, user.following_count = counts.followers, counts.following
@@ -60,6 +61,7 @@ class TweetRecord:
         "quoted_id",
         "reply_to_author_id",
         "retweet_of_id",
+        "stands_alone",
         "versions",
         "weight",
     )
@@ -73,6 +75,14 @@ class TweetRecord:
         self.reply_to_author_id = tweet.reply_to_author_id
         self.quoted_id = tweet.quoted_id
         self.quoted_author_id = stored.quoted_author_id
+        #: It is live, and refers to no other tweet or author.
+        self.stands_alone = not (
+            self.deleted
+            or self.retweet_of_id
+            or self.reply_to_author_id
+            or self.quoted_id
+            or self.quoted_author_id
+        )
         self.id_piece = Item(id=self.id).SerializeToString()
         self.piece = Item(tweet=tweet).SerializeToString()
         self.versions = stored.revision, stored.counts_version

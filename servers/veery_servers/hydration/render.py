@@ -3,7 +3,7 @@
 Parsing joined fields merges them, and of two values for one scalar the later wins.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 
 from veery.api.types.v1.types_pb2 import Item, Page, Tweet
@@ -56,9 +56,11 @@ def size(candidate: Candidate) -> int:
     return len(candidate.tweet.piece) + (size(candidate.quoted) if candidate.quoted else 0)
 
 
-def repeated(items: Iterable[bytes]) -> bytes:
+def repeated(items: Sequence[bytes]) -> bytes:
     """The `items` field of a `Page`, or of any message that numbers it the same."""
-    return b"".join([_heading(len(each)) + each for each in items])
+    pieces = [b""] * (2 * len(items))
+    pieces[::2], pieces[1::2] = map(_heading, map(len, items)), items
+    return b"".join(pieces)
 
 
 @lru_cache(maxsize=16_384)

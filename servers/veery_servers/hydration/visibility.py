@@ -3,13 +3,40 @@
 A rule gives the reason for leaving a candidate out, or None to keep it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from veery_servers.hydration.candidate import Candidate
 from veery_servers.hydration.records import UserRecord
 from veery_servers.hydration.viewer import BLOCKED_BY, BLOCKING, MUTING, RETWEETS_OFF, Viewer
 
 Rule = Callable[[Viewer, Candidate], str | None]
+
+
+def passing(viewer: Viewer, candidates: list[Candidate], rules: Collection[Rule]) -> list[Candidate]:
+    """The candidates that none of these rules of this module leaves out.
+
+    Most entries stand alone and are by a public account that the viewer has not restricted. Without
+    muted words, no rule has anything against those, so none is asked.
+    """
+    restrictions, has_no_words = viewer.restrictions, not viewer.relations.muted_words
+    return [
+        each
+        for each in candidates
+        if (
+            each.entry.stands_alone
+            and each.poster.is_public
+            and has_no_words
+            and each.poster.id not in restrictions
+        )
+        or not _is_left_out(viewer, each, rules)
+    ]
+
+
+def _is_left_out(viewer: Viewer, candidate: Candidate, rules: Collection[Rule]) -> bool:
+    for rule in rules:  # noqa: SIM110
+        if rule(viewer, candidate):
+            return True
+    return False
 
 
 def account_unlisted(viewer: Viewer, account: UserRecord) -> bool:

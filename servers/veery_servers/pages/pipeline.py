@@ -12,7 +12,7 @@ from veery_servers.hydration import render
 from veery_servers.hydration.candidate import Candidate
 from veery_servers.hydration.hydrator import Hydrator
 from veery_servers.hydration.viewer import Viewer
-from veery_servers.hydration.visibility import Rule
+from veery_servers.hydration.visibility import Rule, passing
 from veery_servers.pages.query import Query
 
 # A page that has looked at this many entries is returned short, with a token.
@@ -44,9 +44,7 @@ class Product:
     selector: Selector
 
     def filter(self, viewer: Viewer, candidates: list[Candidate]) -> list[Candidate]:
-        for rule in self.filters.values():
-            candidates = [candidate for candidate in candidates if not rule(viewer, candidate)]
-        return candidates
+        return passing(viewer, candidates, self.filters.values())
 
 
 async def run(product: Product, hydrator: Hydrator, queries: list[Query]) -> None:

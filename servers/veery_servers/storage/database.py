@@ -136,11 +136,14 @@ class Database:
             with span("postgres"):
                 if self._probe and not self._probe.done():
                     await asyncio.wait_for(asyncio.wait([self._probe]), _PROBE_WAIT_SECONDS)
-                async with asyncio.timeout(seconds):
+                # The pool's own timeout would cost a task for each query.
+                async with asyncio.timeout(min(seconds, _READ_SECONDS)) as limit:
                     began = monotonic()
                     with span("pool wait"):
-                        connection = await self._pool.acquire(timeout=_READ_SECONDS)
+                        connection = await self._pool.acquire()
                     stats.POOL_WAITS.of().observe(monotonic() - began)
+                    if seconds > _READ_SECONDS:
+                        limit.reschedule(asyncio.get_running_loop().time() + seconds)
                     yield connection
         except OUTAGES as error:
             outage = True

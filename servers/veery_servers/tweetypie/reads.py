@@ -32,7 +32,7 @@ class TweetReads:
                 results.append(ResourceExhausted("the batch's response is full", "OVERLOADED"))
             else:
                 room -= size
-                items = (b"" if visibility.unseen(viewer, c) else render.item(viewer, c) for c in candidates)
+                items = [b"" if visibility.unseen(viewer, c) else render.item(viewer, c) for c in candidates]
                 results.append(refusal or pb.GetTweetsResponse.FromString(render.repeated(items)))
         return batch_response(pb.BatchGetTweetsResponse, results)
 
