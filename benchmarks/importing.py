@@ -1,5 +1,7 @@
 """Imports made-up follows and tweets with `veery import`, while viewers read their feeds.
 
+It then times a start of the instance with all that stored.
+
 python benchmarks/importing.py --follows 10000000 --tweets 1000000
 """
 
@@ -104,6 +106,17 @@ async def measure(instance, v, reads, rows, kind, *arguments):
     )
 
 
+async def time_a_start(instance, v):
+    await asyncio.to_thread(instance.stop)
+    began = time.monotonic()
+    await asyncio.to_thread(instance.start)
+    print(f"started again in {time.monotonic() - began:.1f} s")
+    for name, page in {"feed": lambda: v.home(1), "search": lambda: v.search(1, WORDS[0])}.items():
+        found = await page()
+        seconds = time.monotonic() - began
+        print(f"  a {name} of {len(found.items)} after {seconds:.1f} s; degraded: {found.degraded}")
+
+
 async def run(folder, users, tweets, replies, reads):
     with veery.testing.local_instance() as instance:
         await run_import(instance, "users", folder / "users.csv")
@@ -111,6 +124,8 @@ async def run(folder, users, tweets, replies, reads):
             await measure(instance, v, reads, users * FOLLOWS_EACH, "follows", folder / "follows.csv")
             options = ["--external-tweets"] if replies else []
             await measure(instance, v, reads, tweets, "tweets", folder / "tweets.csv", *options)
+            await v.drain()
+            await time_a_start(instance, v)
 
 
 @click.command(help=__doc__)
