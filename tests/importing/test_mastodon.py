@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.api.checking import walked
 from tests.importing.archives import move, unpacked, zipped
 from tests.importing.reading import tweets_of, written
 from veery_servers.importer.archives import mastodon
@@ -72,6 +73,26 @@ async def test_only_public_posts_arrive(v, command, tmp_path):
     assert (await v.get_user(handle="bo")).protected
     reply, retweet = (await v.home(ada.id)).items[:2]
     assert (reply.tweet.reply_to_id, retweet.tweet.id, retweet.tweet.like_count) == (second.id, first.id, 1)
+
+
+async def test_lists_that_were_renamed_or_saved_by_a_spreadsheet(v, tmp_path, capsys):
+    files = archive("di", []) | {"blocked_accounts.csv": "b1@far.example\n", "bookmarks.json": "{}"}
+    lists = {
+        "blocked_accounts.csv": "b2@far.example\n",
+        "Blocked_accounts.2024.CSV": "b3@far.example\n",
+        "muted_accounts.csv": "\ufeffAccount address;Hide notifications\r\nm@far.example;TRUE\r\n;\r\n",
+        "following_accounts.csv": "f@far.example\tFALSE\n",
+    }
+    paths = [written(tmp_path / name, content) for name, content in lists.items()]
+    folder = unpacked(tmp_path / "di", files)
+    assert await move(v, folder, mastodon, lists=paths, unlisted=False, create_users=True) == 0
+    di = (await v.get_user(handle="di")).id
+    for listing, names in ((v.iter_blocks, "b1 b2 b3"), (v.iter_mutes, "m"), (v.iter_following, "f")):
+        users = [await v.get_user(external_id=f"mastodon:{name}@far.example") for name in names.split()]
+        assert set(await walked(listing(di))) == {user.id for user in users}
+    said = capsys.readouterr().out
+    assert "left out: 1 choices to hide" in said
+    assert "left out: 1 files of bookmarks" in said
 
 
 @pytest.mark.parametrize(

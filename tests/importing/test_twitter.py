@@ -156,3 +156,24 @@ async def test_a_damaged_archive_adds_nothing(v, tmp_path, more, cause):
         await load(v, unpacked(tmp_path, twitter_account(71) | more))
     with pytest.raises(veery.NotFound):
         await v.get_user(handle="bird71")
+
+
+async def test_a_tweet_that_was_cut_short_is_kept_and_the_summary_says_what_is_lost(v, tmp_path, capsys):
+    cut = tweet("2020-04-01", "a long… https://t.co/z")
+    itself = f"https://twitter.com/i/web/status/{cut['id_str']}"
+    cut["entities"] = {"urls": [{"url": "https://t.co/z", "expanded_url": itself}]}
+    note = {"createdAt": "2020-04-01T12:00:00.000Z", "core": {"text": "another story"}}
+    files = {
+        **twitter_account(81),
+        **twitter_file("tweets", "tweet", [cut]),
+        **twitter_file("note-tweet", "noteTweet", [note]),
+        **twitter_file("direct-messages", "dmConversation", [{}]),
+        "data/manifest.js": '["data/tweets.js", "data/block.js", "data/ad-impressions.js"]',
+    }
+    assert await load(v, unpacked(tmp_path, files)) == 0
+    (kept,) = await tweets_of(v, (await v.get_user(handle="bird81")).id)
+    assert (kept.text, kept.quoted_id) == (f"a long… {itself}", 0)
+    said = capsys.readouterr().out
+    assert said.count("left out") == 3
+    for what in ("ends of long posts", "files of direct messages", "files of blocks, which manifest.js"):
+        assert f"left out: 1 {what}" in said

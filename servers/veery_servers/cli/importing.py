@@ -58,6 +58,7 @@ def _add_file_command(kind: str, columns: str) -> None:
     @_create_users
     @click.option("--external-users", is_flag=True, help="Accounts' ids in the file are your own: any text.")
     @click.option("--external-tweets", is_flag=True, help="Tweets' ids in the file are your own: any text.")
+    @click.option("--exact-ids", is_flag=True, help="Long ids are right, though they all look rounded.")
     @_dry_run
     @click.option("--format", "form", type=click.Choice(list(FORMATS)), help="By default, as the name says.")
     @click.option(
@@ -147,6 +148,7 @@ async def _load_file(
     form: str | None,
     create_users: bool,
     dry_run: bool,
+    exact_ids: bool,
     **external: bool,
 ) -> int:
     from veery_servers.importer.accounts import Accounts
@@ -154,6 +156,7 @@ async def _load_file(
     from veery_servers.importer.kinds import kind_named
     from veery_servers.importer.loading import Loader, Tally
     from veery_servers.importer.progress import Reporter
+    from veery_servers.importer.rounding import refusing_rounded
     from veery_servers.importer.rows import read_file
     from veery_servers.peers import Peers
 
@@ -162,5 +165,5 @@ async def _load_file(
     loader = Loader(peers, kind, Tally(), Accounts(peers, dry_run=dry_run), create_users, dry_run, journal)
     with Reporter(loader, str(source.path), source.share_read) as reporter:
         rows = read_file(kind, source, form or format_of(source.path), reporter.note)
-        await loader.load(rows, reporter.on_batch)
+        await loader.load(rows if exact_ids else refusing_rounded(kind, rows), reporter.on_batch)
     return loader.tally.refused

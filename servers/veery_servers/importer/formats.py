@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -28,6 +29,8 @@ Records = Iterator[Record | Refusal]
 _SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _SAY_WHICH = "give --format quoted-tsv if a spreadsheet or a CSV library wrote it, else --format plain-tsv"
 _EMPTY = "the file is empty"
+ESCAPE = re.compile(r"\\[\\bfnrtv]")
+_ESCAPED = dict(zip("\\bfnrtv", "\\\b\f\n\r\t\v", strict=True))
 # Numbers stay as they were written, so that none passes through a float.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
@@ -160,10 +163,24 @@ def _tsv_is_quoted(source: Source) -> bool:
     return "quoted" in signs
 
 
+def _escaped_tsv(source: Source) -> Records:
+    """As Postgres's COPY and `mysql --batch` write it."""
+    for record in _table(source.lines(), "\t", quoted=False):
+        if isinstance(record, Refusal) or record[2] is None:
+            yield record
+        else:
+            yield record[0], record[1], list(map(_unescaped, record[2]))
+
+
+def _unescaped(cell: str) -> str:
+    return "" if cell == "\\N" else ESCAPE.sub(lambda escape: _ESCAPED[escape[0][1]], cell)
+
+
 FORMATS: dict[str, Callable[[Source], Records]] = {
     "csv": _csv,
     "tsv": lambda source: _table(source.lines(), "\t", quoted=_tsv_is_quoted(source)),
     "plain-tsv": lambda source: _table(source.lines(), "\t", quoted=False),
     "quoted-tsv": lambda source: _table(source.lines(), "\t"),
+    "escaped-tsv": _escaped_tsv,
     "jsonl": _json_lines,
 }

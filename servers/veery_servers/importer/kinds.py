@@ -104,9 +104,9 @@ def _users(external: bool) -> Kind:
     columns = (
         _OPTIONAL_ID if external else Column("id", "ids", values.identifier),
         Column("handle", "handles", values.handle, aliases=("username", "screen_name")),
-        Column("display_name", "display_names", values.optional_name, required=False),
+        Column("display_name", "display_names", values.display_name, required=False),
         Column("external_id", "external_ids", values.external_id) if external else _OPTIONAL_EXTERNAL_ID,
-        Column("protected", "protected", values.flag, required=False),
+        Column("protected", "protected", values.flag, required=False, aliases=("private", "locked")),
     )
     return Kind("users", columns, ImportUsersRequest, lambda p: p.gizmoduck.ImportUsers, external=external)
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
-from veery_servers.importer import values
-from veery_servers.importer.formats import FORMATS, Records, Refusal
+from veery_servers.importer import restrictions, values
+from veery_servers.importer.formats import ESCAPE, FORMATS, Records, Refusal
 from veery_servers.importer.kinds import Column, Kind
 from veery_servers.importer.source import Source, UnreadableFile
 from veery_servers.importer.titles import without_title
@@ -16,10 +16,6 @@ from veery_servers.storage.snowflake import decode
 # The line, and a value for each of the kind's columns.
 Row = tuple[int, list[Any]]
 
-# Ignoring one of these would show people what was hidden from them.
-_RESTRICTING = frozenset(
-    ("protected", "private", "locked", "suspended", "hidden", "visibility", "deleted", "deletedat", "pending")
-)
 _MOST_NAMES_SHOWN = 50
 _DAY_MS = 86_400_000
 
@@ -37,7 +33,25 @@ def read_file(kind: Kind, source: Source, form: str, note: Callable[[str], None]
         # A TSV file is read more than once.
         source.trim = partial(without_title, is_header=partial(_is_header, kind), note=cache(note))
     rows = read_rows(kind, FORMATS[form](source), note)
-    return _noting_serial_ids(kind, rows, note) if kind.name == "tweets" else rows
+    if kind.name != "tweets":
+        return rows
+    return _noting_serial_ids(kind, _noting_escapes(kind, rows, note) if form == "tsv" else rows, note)
+
+
+def _noting_escapes(
+    kind: Kind, rows: Iterator[Row | Refusal], note: Callable[[str], None]
+) -> Iterator[Row | Refusal]:
+    """Nothing in a file tells a database's escapes from backslashes that someone wrote."""
+    place = kind.place_of("text")
+    for row in rows:
+        yield row
+        if not isinstance(row, Refusal) and (escape := ESCAPE.search(row[1][place])):
+            note(
+                f"line {row[0]}: {escape[0]} is kept as it is written; "
+                "if Postgres or MySQL wrote the file, give --format escaped-tsv"
+            )
+            break
+    yield from rows
 
 
 def _noting_serial_ids(
@@ -120,16 +134,20 @@ def _layout(kind: Kind, names: tuple[str, ...]) -> _Layout:
             layout.blank[target] = column.read("")
     used = {place for _, place, *_ in layout.readers}
     for place, key in enumerate(keys):
-        if place not in used and key in _RESTRICTING:
-            layout.readers.append((values.shown(names[place]), place, -1, values.unrestricted))
-        elif place not in used and names[place].strip():
+        if place not in used and names[place].strip():
             layout.unused.append(names[place])
+            if check := restrictions.check_for(key):
+                layout.readers.append((values.shown(names[place]), place, -1, check))
     return layout
 
 
 def _keys(kind: Kind, names: Sequence[str]) -> list[str]:
     """Among tweets, `tweet_id` is the row's own, as `user_id` is among users."""
     keys = list(map(_key, names))
+    # Beside these of Twitter's, `id` may have been rounded and `text` cut short.
+    exact = {key: key.removesuffix("str") for key in keys if key.endswith("idstr")}
+    exact |= {"fulltext": "text"} if "fulltext" in keys else {}
+    keys = ["" if key in exact.values() else exact.get(key, key) for key in keys]
     if "id" not in keys:
         keys = ["id" if key == f"{kind.name[:-1]}id" else key for key in keys]
     if kind.external and "externalid" not in keys:

@@ -9,11 +9,14 @@ from typing import Any
 
 from veery_servers.inputs.imports import LONGEST_IMPORTED_TEXT
 
-_NOTHING = frozenset(("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "NA", "None"))
+NOTHING = frozenset(("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "NA", "None"))
 _ID_LIMIT = 1 << 63
 # A float holds 15 digits exactly, so `42.0` has lost nothing. But `42.000` may mean thousands.
 _WHOLE = re.compile(r"(\d{1,19})|(?!\d{1,3}\.000$)(\d{1,15})\.0+", re.ASCII)
 _FLOAT = re.compile(r"\d+([.,]\d+)?e[+-]?\d+|\d{16,}\.\d+", re.IGNORECASE)
+
+# A data frame writes a column of whole numbers so if one of its cells is empty.
+_WHOLE_FLOAT = re.compile(r"\d{1,15}\.0", re.ASCII)
 
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -65,7 +68,12 @@ def _refuse_float(cell: str) -> None:
 
 
 def external_id(cell: str) -> str:
-    value = name(cell)
+    if (value := name(cell)) in NOTHING:
+        raise ValueError(f"is {shown(value)}, which stands for an empty cell")
+    if _WHOLE_FLOAT.fullmatch(value):
+        raise ValueError(
+            f"{shown(value)} has been through a float, and is not {value[:-2]}; export it as text"
+        )
     # Without a sign or a point, as in `12e345`, it may be hexadecimal.
     if not value.isalnum():
         _refuse_float(value)
@@ -74,7 +82,7 @@ def external_id(cell: str) -> str:
 
 def optional(read: Callable[[str], Any], nothing: Any) -> Callable[[str], Any]:
     """Databases and data frames have their own ways to write an empty cell. So has Veery, for a number."""
-    empty = _NOTHING | {"0"} if read is identifier else _NOTHING
+    empty = NOTHING | {"0"} if read is identifier else NOTHING
     return lambda cell: nothing if cell.strip() in empty else read(cell)
 
 
@@ -97,6 +105,11 @@ def optional_name(cell: str) -> str:
     return text(cell).strip()
 
 
+def display_name(cell: str) -> str:
+    """Someone may be called Nan or None, but not these."""
+    return "" if (value := optional_name(cell)) in ("NULL", "\\N") else value
+
+
 def name(cell: str) -> str:
     if not (stripped := optional_name(cell)):
         raise ValueError("is empty")
@@ -111,14 +124,6 @@ def flag(cell: str) -> bool:
     if (value := _FLAGS.get(cell.strip().lower())) is None:
         raise ValueError(f"{shown(cell)} is neither true nor false")
     return value
-
-
-def unrestricted(cell: str) -> None:
-    """For a column that hides its row from someone, in a way that an import cannot keep."""
-    if _FLAGS.get(value := cell.strip().lower(), value != "public"):
-        raise ValueError(
-            f"is {shown(cell)}, which an import cannot keep; to load the row without it, remove the column"
-        )
 
 
 def unix_ms(cell: str) -> int:

@@ -1,5 +1,6 @@
 """What an archive holds, whichever service wrote it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -41,6 +42,15 @@ class Contents:
 
     def add(self, kind: str, file: str, records: Iterable[Any], read: Callable[[Any], Cells]) -> None:
         self.parts.append(Part(kind, file, self._read(records, read)))
+
+    def pass_over(self, names: Iterable[str], unread: dict[str, str]) -> None:
+        """`unread` says what is in the files whose names match each pattern."""
+        self.left_out.update(
+            f"files of {what}"
+            for name in names
+            for pattern, what in unread.items()
+            if re.fullmatch(pattern, name)
+        )
 
     def _read(self, records: Iterable[Any], read: Callable[[Any], Cells]) -> Records:
         for number, record in enumerate(records, 1):

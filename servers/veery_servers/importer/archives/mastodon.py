@@ -25,7 +25,12 @@ _LISTS = {
     "muted_accounts": ("mutes", "user", "muted"),
     "following_accounts": ("follows", "follower", "followee"),
 }
-_ADDRESS = re.compile(r"@?([^@\s]+@[^@\s]+)")
+_UNREAD = {
+    r"bookmarks\.(json|csv)": "bookmarks, which Veery does not have",
+    r"lists\.csv": "lists, which Veery does not have",
+    r"blocked_domains\.csv": "blocked servers, since Veery blocks only accounts",
+}
+_ADDRESS = re.compile(r"@?([\w.~-]+@[\w.:-]+)")
 _STATUS = re.compile(r"https?://([^/]+)/users/([^/]+)/statuses/\w+")
 
 
@@ -40,16 +45,16 @@ def read(package: Package, lists: Sequence[Path], *, unlisted: bool) -> Contents
     except MISSHAPEN:
         raise UnreadableFile("actor.json does not say whose archive this is") from None
     contents = Contents(owner, external_tweets=True)
-    openers: dict[str, Any] = {name: partial(package.open, name) for name in package.names}
+    openers: list[tuple[str, Any]] = [(name, partial(package.open, name)) for name in package.names]
     for path in lists:
-        if not path.name.startswith(tuple(_LISTS)) or path.suffix != ".csv":
+        if not any(_is_list(path.name, stem) for stem in _LISTS):
             raise UnreadableFile(f"{shown(path.name)} is none of {', '.join(f'{n}.csv' for n in _LISTS)}")
-        openers[path.name] = partial(path.open, "rb")
+        openers.append((path.name, partial(path.open, "rb")))
     for stem, (kind, own, other) in _LISTS.items():
-        for name in [name for name in openers if re.fullmatch(rf"{stem}[\w ()-]*\.csv", name)]:
-            contents.add(
-                kind, name, _rows(name, openers[name]), partial(_relation, {own: owner.external_id}, other)
-            )
+        relation = partial(_relation, contents, {own: owner.external_id}, other)
+        for name, opened in openers:
+            if _is_list(name, stem):
+                contents.add(kind, name, _rows(name, opened), relation)
     posts = package.records(LANDMARK, "orderedItems.item")
     contents.add("tweets", LANDMARK, posts, partial(_post, contents, actor_id, unlisted))
     if "likes.json" in package.names:
@@ -57,7 +62,12 @@ def read(package: Package, lists: Sequence[Path], *, unlisted: bool) -> Contents
         like = {"user": owner.external_id, "created_at": 0}
         likes = package.records("likes.json", "orderedItems.item")
         contents.add("likes", "likes.json", likes, lambda url: like | {"tweet": url})
+    contents.pass_over(package.names, _UNREAD)
     return contents
+
+
+def _is_list(name: str, stem: str) -> bool:
+    return bool(re.fullmatch(rf"{stem}[^/]*\.csv", name, re.IGNORECASE))
 
 
 def _account(address: str) -> str:
@@ -65,19 +75,22 @@ def _account(address: str) -> str:
 
 
 def _rows(name: str, opened: Callable[[], AbstractContextManager[IO[bytes]]]) -> Iterator[list[str]]:
-    """These have a header or none, and from one column to four."""
+    """These have a header or none, and from one column to four. A spreadsheet may have changed the commas."""
     with opened() as file:
         try:
-            for row in csv.reader(io.TextIOWrapper(file, "utf-8-sig", newline="")):
+            lines = io.TextIOWrapper(file, "utf-8-sig", newline="")
+            for row in csv.reader(re.sub("[;\t]", ",", line) for line in lines):
                 if "".join(row).strip() and row[0].strip().lower() != "account address":
                     yield row
         except (csv.Error, UnicodeError):
             raise UnreadableFile(f"{shown(name)} is not CSV in UTF-8") from None
 
 
-def _relation(own: Cells, column: str, row: list[str]) -> Cells:
+def _relation(contents: Contents, own: Cells, column: str, row: list[str]) -> Cells:
     if not (address := _ADDRESS.fullmatch(row[0].strip())):
         raise ValueError
+    if column == "followee" and [cell.strip().lower() for cell in row[1:2]] == ["false"]:
+        contents.left_out["choices to hide an account's boosts; set_retweets makes them again"] += 1
     return own | {column: _account(address[1])}
 
 

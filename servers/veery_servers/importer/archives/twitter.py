@@ -21,6 +21,21 @@ _RESTRICTED = {
     "community-tweet": "Community tweets, which were for a Community",
     "deleted-tweets?": "deleted tweets",
 }
+_UNREAD = {
+    r"direct-messages?(-group)?(-part\d+)?\.js": "direct messages, which were not public",
+    r"lists-\w+\.js": "lists, which Veery does not have",
+}
+_LOST = {
+    rf"{stem}\.js": f"{what}, which manifest.js lists and the archive lacks"
+    for stem, what in {
+        "tweets?": "tweets",
+        "note-tweet": "long posts",
+        "block": "blocks",
+        "mute": "mutes",
+        "follow(ing|er)": "follows",
+        "like": "likes",
+    }.items()
+}
 # From its first trial to its end, with a day to spare.
 _CIRCLE_MS = range(values.unix_ms("2022-05-02"), values.unix_ms("2023-11-02"))
 _MAYBE_CIRCLE = (
@@ -53,22 +68,24 @@ def read(package: Package, *, public: bool, no_circle: bool) -> Contents:
         contents.add(kind, f"{stem}.js", archive.records(stem, key), partial(_relation, {own: me}, other))
     contents.add("tweets", "tweets.js", archive.records("tweets?", "tweet"), tweets.read)
     contents.add("likes", "like.js", archive.records("like", "like"), partial(_like, me))
+    contents.pass_over(package.names, _UNREAD)
+    contents.pass_over(archive.absent, _LOST)
     return contents
 
 
 class _Archive:
     def __init__(self, package: Package) -> None:
         self._package = package
-        self._absent: list[str] = []
+        self.absent: list[str] = []
         if "manifest.js" in package.names:
             with package.open("manifest.js") as manifest:
                 listed = _LISTED_FILE.findall(manifest.read(_MANIFEST_BYTES))
-            self._absent = [name.decode() for name in listed if name.decode() not in package.names]
+            self.absent = [name.decode() for name in listed if name.decode() not in package.names]
 
     def files(self, stem: str) -> list[str]:
         pattern = re.compile(rf"{stem}(-part\d+)?\.js")
         found = list(filter(pattern.fullmatch, self._package.names))
-        if found and (absent := list(filter(pattern.fullmatch, self._absent))):
+        if found and (absent := list(filter(pattern.fullmatch, self.absent))):
             raise UnreadableFile(
                 f"manifest.js lists {absent[0]}, which is not there; unpack every part into one folder"
             )
@@ -142,7 +159,8 @@ class _Tweets:
             "created_at": tweet["created_at"],
             "reply_to": tweet.get("in_reply_to_status_id_str") if replied_to else None,
             "reply_to_author": replied_to and _account(replied_to),
-            "quote": quoted and quoted[1],
+            # A tweet that was cut short ends in a link to itself.
+            "quote": quoted[1] if quoted and int(quoted[1]) != tweet_id else None,
         }
 
     def _whole(self, text: str, second: int) -> str:
@@ -150,9 +168,12 @@ class _Tweets:
         start, cut, _ = text.rpartition("…")
         bare = _LEADING_MENTIONS.sub("", start)
         if cut and bare:
-            for whole in (each for near in (0, -1, 1) for each in self._long_posts.get(second + near)):
+            wholes = [each for near in (0, -1, 1) for each in self._long_posts.get(second + near)]
+            for whole in wholes:
                 if (body := _LEADING_MENTIONS.sub("", whole)).startswith(bare.rstrip()):
                     return start.removesuffix(bare) + body
+            if wholes:
+                self._contents.left_out["ends of long posts, which begin otherwise in note-tweet.js"] += 1
         return text
 
 
