@@ -152,3 +152,15 @@ async def test_writes_that_are_under_way_are_no_faults(deploy, monkeypatch):
     async with visit.visiting(site.settings, v, repairs=True, tell=print):
         with refused(veery.FailedPrecondition, reason="DOCTOR_BUSY"):
             await examine(site, repairs=True)
+
+
+async def test_the_doctor_neither_upgrades_a_database_nor_fills_an_empty_one(deploy):
+    site = await deploy()
+    await site.stop()
+    await site.sql("DELETE FROM migrations WHERE version = (SELECT max(version) FROM migrations)")
+    with refused(veery.FailedPrecondition, "use the servers' release"):
+        await examine(site, repairs=False)
+    await site.sql("DROP SCHEMA veery CASCADE")
+    with refused(veery.FailedPrecondition, "no Veery in it"):
+        await examine(site, repairs=False)
+    assert await site.sql("SELECT FROM pg_namespace WHERE nspname = 'veery'") == []

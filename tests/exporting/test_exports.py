@@ -2,6 +2,7 @@ import asyncio
 import json
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -12,7 +13,7 @@ from tests.erasure.traces import erased
 from tests.media.samples import PIXEL
 from veery.api.media.v1.media_pb2 import ReadLinkRequest
 from veery.api.media.v1.media_pb2_grpc import MediaInternalServiceStub
-from veery_servers.exporting import catalogue, loading, writing
+from veery_servers.exporting import catalogue, loading, media, writing
 from veery_servers.storage.folders import UnusableFolder
 
 AWKWARD = 'plum "quoted" \\ \\. back\nslash,\t\r\n=1+1 🐦 {user}'
@@ -26,7 +27,7 @@ async def export(site, folder, user=None):
 
 async def load(site, folder):
     await loading.load(site.settings, folder)
-    await loading.await_servers(site.client)
+    await loading.await_servers(site.client, site.settings, folder)
 
 
 async def crowd(v):
@@ -163,6 +164,46 @@ async def test_a_damaged_or_later_export_is_refused_and_leaves_nothing(source, d
         assert await target.sql("SELECT FROM users") == []
     with pytest.raises(UnusableFolder, match="not empty"):
         await export(target, tmp_path)
+
+
+async def test_media_is_not_lost_to_a_store_that_is_not_the_servers(source, deploy, tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "_ERASING_MEDIA_SECONDS", 0)
+    site, folder, _, image, *_ = source
+    elsewhere = replace(site.settings, data_folder=str(tmp_path / "elsewhere"))
+    with pytest.raises(
+        catalogue.Refusal, match=f"elsewhere/media lacks the files of 1 media, such as {image}"
+    ):
+        await writing.export(elsewhere, tmp_path / "out", None, print)
+    await writing.export(elsewhere, tmp_path / "out", None, print, allow_missing_media=True)
+    assert json.loads((tmp_path / "out/manifest.json").read_text())["missing_media"] == [str(image)]
+
+    target = await deploy()
+    elsewhere = replace(target.settings, data_folder=elsewhere.data_folder)
+    await loading.load(elsewhere, folder / "all")
+    with pytest.raises(catalogue.Refusal, match="where the servers do not look"):
+        await loading.await_servers(target.client, elsewhere, folder / "all")
+    shutil.copytree(folder / "all/media", target.settings.folder("media"), dirs_exist_ok=True)
+    assert await target.client.read_media(1, image) == await site.client.read_media(1, image)
+
+
+async def test_media_may_be_erased_during_an_export_but_not_be_cut_short(deploy, tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "_ERASING_MEDIA_SECONDS", 0)
+    site, copy_out = await deploy(), media.copy_out
+    user = (await site.client.create_user("painter")).id
+    await site.client.upload_media(user, PIXEL)
+    (file,) = site.settings.folder("media").glob("*/file-*")
+    file.write_bytes(file.read_bytes()[:-1])
+    with pytest.raises(catalogue.Refusal, match="lacks the files"):
+        await export(site, tmp_path)
+
+    async def after_an_erasure(*arguments):
+        await site.client.delete_user(user)
+        await erased(site.client, user)
+        return await copy_out(*arguments)
+
+    monkeypatch.setattr(media, "copy_out", after_an_erasure)
+    (note,) = await export(site, tmp_path)
+    assert "1 media are not in the store" in note
 
 
 async def test_an_export_is_of_one_moment(deploy, tmp_path, monkeypatch):

@@ -11,10 +11,10 @@ from tests.media.samples import PIXEL
 from veery.testing import local_instance
 
 
-def run(instance, *arguments, status=0):
+def run(instance, *arguments, status=0, **variables):
     done = subprocess.run(
         [sys.executable, "-m", "veery_servers.cli", *map(str, arguments)],
-        env=os.environ | {"VEERY_HOME": str(instance.home)},
+        env=os.environ | {"VEERY_HOME": str(instance.home)} | variables,
         capture_output=True,
         text=True,
         timeout=120,
@@ -79,3 +79,19 @@ def test_a_backup_is_restored_in_another_home_and_over_later_writes(source, tmp_
         assert_has_only(target, tweet)
         with target.client() as v, pytest.raises(veery.NotFound):
             v.get_media(1, later.media_ids[0])
+
+
+def test_a_backup_takes_neither_the_wrong_media_folder_nor_the_wrong_database(tmp_path):
+    with local_instance(data_folder=tmp_path / "data") as instance:
+        with instance.client() as v:
+            v.create_user("ananya", id=1)
+        (image,) = post_an_image(instance, "plum").media_ids
+        instance.stop()
+        saved = tmp_path / "saved"
+        assert "--data-folder" in run(instance, "backup", saved, status=1)
+        run(instance, "backup", saved, "--data-folder", tmp_path / "data")
+        assert [path.name for path in (saved / "media").iterdir()] == [str(image)]
+        run(instance, "backup", tmp_path / "bare", "--allow-missing-media")
+        theirs = {"VEERY_POSTGRES_URL": "postgresql://127.0.0.1:1/theirs"}
+        for arguments in (("backup", tmp_path / "other"), ("restore", saved, "--replace")):
+            assert "a Postgres of yours" in run(instance, *arguments, status=1, **theirs)

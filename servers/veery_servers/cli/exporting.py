@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from veery_servers.cli.reaching import connected, is_id
-from veery_servers.cli.stores import explaining, store_options, store_settings
+from veery_servers.cli.stores import allow_missing_media, explaining, store_options, store_settings
 
 _CATCH_UP_SECONDS = 600
 
@@ -16,15 +16,19 @@ _CATCH_UP_SECONDS = 600
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--user", metavar="ID_OR_HANDLE", help="Only what this account stored.")
+@allow_missing_media
 @store_options
-def export(folder: Path, user: str | None, **stores: Any) -> None:
+def export(folder: Path, user: str | None, allow_missing_media: bool, **stores: Any) -> None:
     """Write everything that users stored to a new folder, as of one moment and with their media."""
     from veery_servers.exporting import writing
 
     settings = store_settings(stores)
     whose = None if user is None else int(user) if is_id(user) else user.removeprefix("@")
     with explaining(settings.postgres_url):
-        rows = asyncio.run(writing.export(settings, folder, whose, partial(click.echo, err=True)))
+        note = partial(click.echo, err=True)
+        rows = asyncio.run(
+            writing.export(settings, folder, whose, note, allow_missing_media=allow_missing_media)
+        )
     click.echo(f"Exported {_summary(rows)} to {folder}.")
 
 
@@ -41,8 +45,8 @@ def import_export(folder: Path, **stores: Any) -> None:
         async with connected(_CATCH_UP_SECONDS) as client:
             with explaining(settings.postgres_url):
                 rows = await loading.load(settings, folder)
-            click.echo(f"Imported {_summary(rows)}.")
-            await loading.await_servers(client)
+                click.echo(f"Imported {_summary(rows)}.")
+                await loading.await_servers(client, settings, folder)
 
     asyncio.run(load())
 

@@ -16,6 +16,10 @@ from veery_servers.settings import Settings
 _PREFIXES = ("postgres_url", "postgres_pooler", "redis_url", "redis_cluster", "data_folder", *MEDIA_STORE)
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
 
+allow_missing_media = click.option(
+    "--allow-missing-media", is_flag=True, help="Go on without the media whose files are not found."
+)
+
 
 def store_options(command: Command) -> Command:
     return client_options(settings_options(command, _PREFIXES))
@@ -30,13 +34,15 @@ def local_description() -> Any:
 
 
 def store_settings(given: dict[str, Any]) -> Settings:
-    """Unless a database is named, the local instance's stores."""
+    """Unless another database is named, the local instance's stores."""
     from veery_servers.cli.checks import check_url
 
+    local = local_description()
     if given["postgres_url"]:
         check_url("POSTGRES_URL", given["postgres_url"])
-        return Settings(**given)
-    if not (local := local_description()):
+        known = local if local and local["postgres_url"] == given["postgres_url"] else {}
+        return Settings(**{name: value or known.get(name, value) for name, value in given.items()})
+    if not local:
         raise click.ClickException(
             f"no instance runs in {default_home()}: run `veery up`, or set VEERY_POSTGRES_URL"
         )

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Any, TypeVar
 
 import asyncpg
@@ -67,11 +68,22 @@ async def lasting(first: Collection[T], look: Callable[[], Awaitable[Collection[
     return [each for each in first if each in again]
 
 
+async def _check_schema(url: str) -> None:
+    """`migrate` would otherwise change the database, even in a dry run, or fill one that is not Veery's."""
+    async with long_transaction(url, snapshot=True) as connection:
+        if not await connection.fetchval("SELECT to_regclass('migrations')::oid"):
+            raise FailedPrecondition("the database has no Veery in it: check VEERY_POSTGRES_URL", "NO_SCHEMA")
+        version = await connection.fetchval("SELECT max(version) FROM migrations")
+    if version < len(list(files("veery_servers.storage").joinpath("migrations").iterdir())):
+        raise FailedPrecondition("the database is an earlier Veery's: use the servers' release", "OLD_SCHEMA")
+
+
 @asynccontextmanager
 async def visiting(
     settings: Settings, client: AsyncClient, *, repairs: bool, tell: Callable[[str], None]
 ) -> AsyncIterator[Visit]:
     url, pooler = settings.postgres_url, settings.postgres_pooler
+    await _check_schema(url)
     schema = await migrate(url, pooler=pooler)
     async with AsyncExitStack() as stack:
         if repairs:

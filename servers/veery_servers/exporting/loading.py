@@ -56,11 +56,14 @@ async def load(settings: Settings, folder: Path) -> dict[str, int]:
     return rows
 
 
-async def await_servers(client: AsyncClient) -> None:
-    """Returns once search and For You have read what was loaded."""
+async def await_servers(client: AsyncClient, settings: Settings, folder: Path) -> None:
+    """Returns once search and For You have read what was loaded, and its media is served."""
     await client.drain()
     while any(each.rebuilding for each in (await client.index_status()).partitions):  # noqa: ASYNC110
         await asyncio.sleep(0.1)
+    with folders.manifest_of(folder, "export", VERSION) as manifest:
+        missing = set(manifest["missing_media"])
+    await media.check_served(client, settings, folder, missing)
 
 
 async def _check_room(connection: Any, parts: list[_Part]) -> None:

@@ -3,12 +3,16 @@
 import json
 import secrets
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from dataclasses import fields
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from veery import AsyncClient
 from veery.api.types.v1.types_pb2 import Tweet
 from veery_mesh import NotFound
+from veery_servers.exporting.catalogue import Refusal
 from veery_servers.media.links import Link
 from veery_servers.media.store import Store
 from veery_servers.media.tables import MEDIA, MediaRow
@@ -18,6 +22,7 @@ from veery_servers.storage.transaction import Transaction
 from veery_servers.tweetypie.tables import ATTACHMENTS, EXTRAS
 
 _PIECE_BYTES = 8 * 2**20
+_MOST_TRIED = 100
 
 _UNSIGNED = "SELECT id FROM media WHERE secret = ''"
 
@@ -27,14 +32,36 @@ async def copy_out(settings: Settings, folder: Path) -> list[str]:
     store, missing = Store(settings), set()
     for media_id, key, size in _files(folder):
         (path := folder / "media" / key).parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with path.open("wb") as file:
-                for start in range(0, size, _PIECE_BYTES):
-                    file.write(await store.read(key, start, min(start + _PIECE_BYTES, size)))
-        except NotFound:
+        with path.open("wb") as file, suppress(NotFound):
+            for start in range(0, size, _PIECE_BYTES):
+                file.write(await store.read(key, start, min(start + _PIECE_BYTES, size)))
+        if path.stat().st_size != size:
             path.unlink()
             missing.add(media_id)
     return sorted(missing)
+
+
+async def check_served(
+    client: AsyncClient, settings: Settings, folder: Path, missing: Container[str]
+) -> None:
+    """Only the servers know whether this command's store is theirs."""
+    for row in islice((row for row in _rows(folder) if str(row.id) not in missing), _MOST_TRIED):
+        try:
+            await client.get_media(row.user_id, row.id)
+        except NotFound:  # its tweet is deleted, or its upload has expired
+            continue
+        try:
+            await client.read_media(row.user_id, row.id, thumbnail=True)
+        except NotFound:
+            raise Refusal(
+                f"the rows are loaded, but the media's files went to {place_of(settings)}, where the servers "
+                f"do not look: copy what is in {folder / 'media'} to their media folder or bucket"
+            ) from None
+        return
+
+
+def place_of(settings: Settings) -> str:
+    return settings.media_bucket or str(settings.folder("media"))
 
 
 def listed(folder: Path, missing: Container[str]) -> Iterator[tuple[str, Path]]:
@@ -68,12 +95,16 @@ async def sign_anew(connection: Any) -> None:
 
 def _files(folder: Path) -> Iterator[tuple[str, str, int]]:
     """The media's id, key and size of each."""
+    for row in _rows(folder):
+        yield str(row.id), row.file_key(thumbnail=False), row.message().size
+        yield str(row.id), row.file_key(thumbnail=True), row.thumbnail_size
+
+
+def _rows(folder: Path) -> Iterator[MediaRow]:
     with (folder / "media.jsonl").open("rb") as lines:
         for stored in map(json.loads, lines):
             values: Any = (_decoded(stored[field.name], field.type) for field in fields(MediaRow))
-            row = MediaRow(*values)
-            yield stored["id"], row.file_key(thumbnail=False), row.message().size
-            yield stored["id"], row.file_key(thumbnail=True), row.thumbnail_size
+            yield MediaRow(*values)
 
 
 def _decoded(value: str, kind: Any) -> Any:

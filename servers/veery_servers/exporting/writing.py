@@ -15,6 +15,7 @@ from veery_servers.storage.long_transaction import long_transaction
 from veery_servers.storage.transaction import Transaction
 
 _ERASURE_SECONDS = 600
+_ERASING_MEDIA_SECONDS = 1.0
 
 _UNFINISHED = "SELECT user_id FROM erasures WHERE finished_ms = 0"
 _OWN = {
@@ -24,7 +25,12 @@ _OWN = {
 
 
 async def export(
-    settings: Settings, folder: Path, user: int | str | None, note: Callable[[str], None]
+    settings: Settings,
+    folder: Path,
+    user: int | str | None,
+    note: Callable[[str], None],
+    *,
+    allow_missing_media: bool = False,
 ) -> dict[str, int]:
     """`user` is an id or a handle. Gives the number of rows of each table."""
     if user is None:
@@ -39,9 +45,23 @@ async def export(
                 written = await _write_rows(connection, query, folder / f"{table}.jsonl")
                 manifest["tables"][table] = written | {"columns": list(columns[table])}
         manifest["missing_media"] = missing = await media.copy_out(settings, folder)
+        if missing and not allow_missing_media:
+            await _check_erased(settings, missing)
         if missing:
             note(f"The files of {len(missing):,} media are not in the store; the manifest lists them.")
     return {table: about["rows"] for table, about in manifest["tables"].items()}
+
+
+async def _check_erased(settings: Settings, missing: list[str]) -> None:
+    """Media that is erased meanwhile loses its files, and a moment later its row."""
+    await asyncio.sleep(_ERASING_MEDIA_SECONDS)
+    async with long_transaction(settings.postgres_url) as connection:
+        lost = await connection.fetch("SELECT id FROM media WHERE id = ANY($1)", list(map(int, missing)))
+    if lost:
+        raise Refusal(
+            f"{media.place_of(settings)} lacks the files of {len(lost):,} media, such as {lost[0]['id']}: "
+            "set the servers' VEERY_DATA_FOLDER or VEERY_MEDIA_BUCKET, or give --allow-missing-media"
+        )
 
 
 async def _await_erasures(url: str, note: Callable[[str], None]) -> None:

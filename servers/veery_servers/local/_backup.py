@@ -18,11 +18,14 @@ from ._programs import cache_folder, installed_programs
 
 _VERSION = 1
 _DUMP = "postgres.dump"
+_AN_ACCOUNT = f"SELECT id FROM {SCHEMA}.users LIMIT 1"
+_UPLOADS = f"SELECT id FROM {SCHEMA}.media WHERE description <> ''"
 
 
-def back_up(url: str, media: Path, folder: Path) -> None:
+def back_up(url: str, media: Path, folder: Path, *, allow_missing_media: bool = False) -> None:
     """The servers may be running."""
     with folders.new_folder(folder, "backup", _VERSION) as manifest:
+        uploads = _ids(url, _UPLOADS)
         _run("pg_dump", url, "--format=custom", f"--schema={SCHEMA}", f"--file={folder / _DUMP}")
         # After the dump, so that every file that it names has been written.
         sizes = {}
@@ -30,6 +33,13 @@ def back_up(url: str, media: Path, folder: Path) -> None:
             name = str(path.relative_to(media))
             with suppress(FileNotFoundError):
                 sizes[name] = _copy(path, folder / "media" / name)
+        missing = uploads - {Path(name).parts[0] for name in sizes}
+        # Media that was erased meanwhile has no row either.
+        if not allow_missing_media and missing and (lost := missing & _ids(url, _UPLOADS)):
+            raise StartupError(
+                f"{media} lacks the files of {len(lost):,} media, such as {min(lost)}: "
+                "give the instance's --data-folder, or --allow-missing-media if they are in a bucket or gone"
+            )
         manifest |= {"sha256": folders.checksum(folder / _DUMP), "media": sizes}
 
 
@@ -43,7 +53,7 @@ def restore(url: str, media: Path, folder: Path, *, replace: bool) -> None:
             if path.stat().st_size != size:
                 raise folders.UnusableFolder(f"{path} is damaged: it should have {size:,} bytes")
             files[media / path.resolve().relative_to((folder / "media").resolve())] = path
-    if not replace and asyncio.run(_has_accounts(url)):
+    if not replace and _ids(url, _AN_ACCOUNT):
         raise StartupError("the instance has accounts: give --replace to lose all that it holds now")
     name = urlsplit(url).path[1:]
     draft, old = f"{name}_restored", f"{name}_replaced"
@@ -107,11 +117,14 @@ def _administer(url: str, *statements: str) -> None:
     asyncio.run(run())
 
 
-async def _has_accounts(url: str) -> bool:
-    connection = await asyncpg.connect(url)
-    try:
-        return bool(await connection.fetch(f"SELECT 1 FROM {SCHEMA}.users LIMIT 1"))
-    except asyncpg.UndefinedTableError:
-        return False
-    finally:
-        await connection.close()
+def _ids(url: str, query: str) -> set[str]:
+    async def run() -> set[str]:
+        connection = await asyncpg.connect(url)
+        try:
+            return {str(each) for (each,) in await connection.fetch(query)}
+        except asyncpg.UndefinedTableError:
+            return set()
+        finally:
+            await connection.close()
+
+    return asyncio.run(run())
