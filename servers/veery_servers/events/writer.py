@@ -34,7 +34,6 @@ class Draft(Protocol):
         """Writes the changed rows, and returns the events that tell of them."""
 
 
-D = TypeVar("D", bound=Draft)
 D_contra = TypeVar("D_contra", bound=Draft, contravariant=True)
 
 
