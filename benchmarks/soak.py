@@ -1,7 +1,8 @@
 """Makes every kind of call at a steady rate, on a throwaway instance, and follows its memory.
 
-Caches and indexes are given small limits, so that they fill early.
-The exit status is 1 if a call fails, or the servers' memory grows by over 5% in the second half.
+Memory that is still filling up to its bound looks like a leak. So what has a setting is given a small
+limit, and what has a fixed bound is filled first.
+The exit status is 1 if a call fails, or the servers' memory grows by over 2% in the second half.
 """
 
 import argparse
@@ -25,11 +26,12 @@ import veery
 from veery.testing import local_instance
 from veery_servers.bench import network
 from veery_servers.bench.plan import Plan
+from veery_servers.storage.snowflake import first_id_at, now_ms
 
 NETWORK = Plan(
     users=1_000,
     follows=30,
-    tweets=10,
+    tweets=2,
     fanout_limit=200,
     seed=1,
     rate=0,
@@ -50,7 +52,10 @@ LIMITS = {
 # What users bring about, as by liking a tweet that has just been deleted.
 REFUSALS = (veery.NotFound, veery.FailedPrecondition, veery.PermissionDenied)
 SAMPLES = 60
-MOST_GROWTH = 0.05
+MOST_GROWTH = 0.02
+# Enough for the versions that a cache remembers, the hashtags kept for trends, and the gateway's JSON.
+FILLING_TWEETS = 34_000
+FILLED_PROFILES = 300
 
 
 class Mix:
@@ -159,6 +164,26 @@ WEIGHTS = {Mix.home: 50, Mix.post: 15, Mix.like: 8, Mix.retweet: 3} | dict.fromk
 WEIGHTS |= dict.fromkeys([Mix.lifecycle, Mix.account, Mix.media, Mix.session, Mix.mistake], 1)
 
 
+async def fill(v, http):
+    rng, start = random.Random(3), now_ms() - FILLING_TWEETS
+    posts = [
+        network.Post(
+            number % NETWORK.users + 1,
+            f"{network.some_text(rng)} #tag{rng.randrange(300)} #tag{rng.randrange(300)}",
+            start + number,
+            first_id_at(start + number),
+        )
+        for number in range(FILLING_TWEETS)
+    ]
+    for at in range(0, FILLING_TWEETS, 500):
+        # Large batches would leave free memory behind, in which a leak could hide.
+        await network.load(network.Network({}, posts[at : at + 500]), v)
+        await v.drain()
+    headers = {"authorization": f"Bearer {await v.create_token(1)}"}
+    for user in range(1, FILLED_PROFILES + 1):
+        (await http.get(f"/users/{user}/tweets?page_size=50", headers=headers)).raise_for_status()
+
+
 async def soak(instance, options):
     described = json.loads((instance.home / "instance.json").read_text())
     servers, valkey = psutil.Process(instance.pid), redis.from_url(described["redis_url"])
@@ -166,6 +191,7 @@ async def soak(instance, options):
     http = httpx.AsyncClient(base_url=f"http://{described['http_address']}", timeout=30, trust_env=False)
     async with instance.async_client(timeout=30) as v, http:
         await network.load(generated := network.generate(NETWORK), v)
+        await fill(v, http)
         mix = Mix(instance, v, http, [post.id for post in generated.posts])
 
         async def caller(end):
@@ -202,8 +228,11 @@ async def soak(instance, options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
-    parser.add_argument("--rate", type=float, default=200, help="actions a second, each of a few calls")
+    parser.add_argument("--rate", type=float, default=40, help="actions a second, each of a few calls")
     parser.add_argument("--callers", type=int, default=8)
+    parser.add_argument(
+        "--usual-limits", action="store_true", help="caches go on filling: the check must fail"
+    )
     given = parser.parse_args()
-    with local_instance(**LIMITS) as started:
+    with local_instance(**({} if given.usual_limits else LIMITS)) as started:
         sys.exit(not uvloop.run(soak(started, given)))
