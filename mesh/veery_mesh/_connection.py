@@ -16,7 +16,8 @@ from veery_mesh._method import Method
 from veery_mesh._tls import Tls
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
-KEEPALIVE_MS = 10_000
+KEEPALIVE_MS = 2_000
+SILENCE_MS = 2_000
 
 Metadata = tuple[tuple[str, str], ...]
 
@@ -27,7 +28,13 @@ _OPTIONS = (
     # A restarted server is found within a second, not after gRPC's two minutes.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
+    # A replica whose packets vanish would otherwise hold its calls to their deadlines. gRPC's own
+    # threads answer pings, so one that is only busy is not taken for gone.
     ("grpc.keepalive_time_ms", KEEPALIVE_MS),
+    ("grpc.keepalive_timeout_ms", SILENCE_MS),
+    ("grpc.http2.ping_timeout_ms", SILENCE_MS),
+    # Despite its name, the time allowed for connecting.
+    ("grpc.min_reconnect_backoff_ms", KEEPALIVE_MS + SILENCE_MS),
     ("grpc.http2.max_pings_without_data", 0),
     # Otherwise channels to one address share a socket, and each other's backoff.
     ("grpc.use_local_subchannel_pool", 1),
