@@ -1,5 +1,7 @@
 """Brings the schema up to date, from the numbered files in `migrations/`."""
 
+import asyncio
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -9,6 +11,11 @@ from veery_servers.storage import citus
 from veery_servers.storage.database import POOLER_SETTINGS, SCHEMA, SESSION_SETTINGS, connection_settings
 
 _LOCK = 0x7665657279
+# Every query on a table queues behind a migration that waits for it, as it may for a whole backup.
+# Autovacuum gives way only to one that has waited a second.
+_LOCK_WAIT = "1200ms"
+_PAUSE_SECONDS = 5.0
+_ATTEMPTS = 10
 _COMPATIBLE = "SELECT true FROM compatible_schemas WHERE version = $1 AND oldest_known <= $2"
 _SET_FOR_ROLE = """
 SELECT format('ALTER ROLE SESSION_USER IN DATABASE %I SET %s = %L', current_database(), $1::text, $2::text)"""
@@ -71,7 +78,7 @@ async def _prepare_pooled_session(connection: Any, by_operator: bool) -> None:
 
 async def _apply_scripts(connection: Any) -> tuple[int, int]:
     """Gives the version before and after."""
-    scripts = sorted(files(__package__).joinpath("migrations").iterdir(), key=lambda script: script.name)
+    scripts = _scripts()
     if not await connection.fetchval("SELECT to_regnamespace($1)::oid", SCHEMA):
         await connection.execute(f"CREATE SCHEMA {SCHEMA}")
     await connection.execute("CREATE TABLE IF NOT EXISTS migrations (version integer PRIMARY KEY)")
@@ -80,7 +87,29 @@ async def _apply_scripts(connection: Any) -> tuple[int, int]:
         raise UnusableDatabase(
             f"the database has schema {applied} and this Veery knows {len(scripts)}: upgrade Veery"
         )
-    for version, script in enumerate(scripts[applied:], applied + 1):
-        await connection.execute(script.read_text(encoding="utf-8"))
-        await connection.execute("INSERT INTO migrations VALUES ($1)", version)
+    if applied < len(scripts):
+        await _apply_between_queries(connection, scripts, applied)
     return applied, max(applied, len(scripts))
+
+
+async def _apply_between_queries(connection: Any, scripts: list[str], applied: int) -> None:
+    for attempt in range(_ATTEMPTS):
+        await asyncio.sleep(_PAUSE_SECONDS if attempt else 0)
+        with suppress(asyncpg.LockNotAvailableError, asyncpg.DeadlockDetectedError):
+            # Going back to this savepoint frees the tables that it did get.
+            async with connection.transaction():
+                await connection.execute(f"SET LOCAL lock_timeout = '{_LOCK_WAIT}'")
+                for version, script in enumerate(scripts[applied:], applied + 1):
+                    await connection.execute(script)
+                    await connection.execute("INSERT INTO migrations VALUES ($1)", version)
+                await connection.execute("SET LOCAL lock_timeout TO DEFAULT")
+            return
+    raise UnusableDatabase(
+        "a long transaction, such as a backup or an export, holds a table that is to be migrated: "
+        "try again when it has ended"
+    )
+
+
+def _scripts() -> list[str]:
+    found = sorted(files(__package__).joinpath("migrations").iterdir(), key=lambda script: script.name)
+    return [script.read_text(encoding="utf-8") for script in found]
