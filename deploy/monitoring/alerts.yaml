@@ -97,6 +97,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has a saturated event loop."
 
+      # A relay that has never reached Kafka has no place, and so no lag.
+      - alert: VeeryKafkaFailing
+        expr: sum(rate(veery_store_failures_total{store="kafka"}[2m])) > 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: Kafka fails calls. Veery is unharmed, but the topic's consumers get nothing.
+
       - alert: VeeryRelayBehind
         expr: max(veery_kafka_relay_lag_events) > 200000
         for: 10m

@@ -29,6 +29,7 @@ tests:
       - {series: 'veery_postgres_pool_wait_seconds_bucket{le="1.0"}', values: 0+9x120}
       - {series: 'veery_postgres_pool_wait_seconds_bucket{le="+Inf"}', values: 0+9x120}
       - {series: 'veery_store_failures_total{store="redis"}', values: 0+9x120}
+      - {series: 'veery_store_failures_total{store="kafka"}', values: 0+9x120}
       - {series: veery_fanout_lag_events, values: 0+9000x120}
       - {series: 'veery_timeline_rebuilds_total{outcome="put_off"}', values: 0+600x120}
       - {series: 'mesh_client_retries_denied_total{method="A/B"}', values: 0+60x120}
@@ -39,4 +40,4 @@ tests:
       - {series: 'veery_for_you_failures_total{stage="s"}', values: 0+60x120}
       - {series: 'veery_housekeeping_behind_seconds{chore="c"}', values: 0+60x120}
     promql_expr_test:
-      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 2h, exp_samples: [{labels: "{}", value: 16}]}
+      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 2h, exp_samples: [{labels: "{}", value: 17}]}

@@ -9,7 +9,9 @@ CACHE_MISSES = Metric(
 COMMITS = Metric(Histogram, "veery_commit_seconds", "Time of each transaction that writes share.")
 COMMITTED_WRITES = Metric(Counter, "veery_committed_writes", "Writes in those transactions.")
 POOL_WAITS = Metric(Histogram, "veery_postgres_pool_wait_seconds", "Waits for a Postgres connection.")
-OUTAGES = Metric(Counter, "veery_store_failures", "Failed calls to `postgres`, `redis` or `media`.", "store")
+OUTAGES = Metric(
+    Counter, "veery_store_failures", "Failed calls to `postgres`, `redis`, `kafka` or `media`.", "store"
+)
 LOG_LAG = Metric(Gauge, "veery_log_lag_seconds", "Time since this process last reached the event log's head.")
 FANOUT_LAG = Metric(
     Gauge, "veery_fanout_lag_events", "Events that the furthest behind bucket has yet to get."
