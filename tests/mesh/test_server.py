@@ -9,7 +9,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 
 import veery_mesh as mesh
 from tests.mesh.echo import TOKEN, blocking, failing, hanging, outcomes, stub, taking, until
-from veery_mesh import _admission, _connection, _server
+from veery_mesh import _admission
 from veery_mesh._stats import SHED
 
 AUTHORIZED = (("authorization", f"Bearer {TOKEN}"),)
@@ -175,25 +175,6 @@ async def test_a_reader_that_never_reads_does_not_hold_up_a_stop(net):
         await echo.server.stop(grace=0.1)
         with pytest.raises(mesh.Error):
             await drain(stream)
-
-
-async def test_the_server_tolerates_the_clients_keepalive(net, monkeypatch):
-    """Both ends' intervals are shortened alike. A server with the full one shows that pings are sent."""
-    strict = await net.serve(hanging)
-    for module in _connection, _server:
-        options = [
-            (name, value // 100 if "keepalive_time_ms" in name or "ping_interval" in name else value)
-            for name, value in module._OPTIONS
-        ]
-        monkeypatch.setattr(module, "_OPTIONS", tuple(options))
-    released = asyncio.Event()
-    agreeing = await net.serve(lambda _: released.wait())
-    kept = asyncio.ensure_future(net.client(agreeing).Append("kept"))
-    with pytest.raises(mesh.Unavailable):
-        await net.client(strict).Append()
-    await asyncio.sleep(1.2)
-    released.set()
-    assert (await kept).text == "kept"
 
 
 async def test_a_health_watcher_hears_of_a_change_after_another_has_left(net):

@@ -12,7 +12,6 @@ from veery_mesh._connection import KEEPALIVE_MS, SILENCE_MS
 
 # Less than any of gRPC's own limits.
 DEADLINE = 15
-PAST_THE_LIMITS = (KEEPALIVE_MS + SILENCE_MS) // 1000 + 1
 
 
 @pytest.mark.parametrize("blocks", [False, True])
@@ -41,10 +40,13 @@ async def test_calls_leave_a_replica_that_never_finishes_connecting(net):
 
 
 async def holding_the_interpreter(_):
-    ctypes.PyDLL(None).sleep(PAST_THE_LIMITS)
+    ctypes.PyDLL(None).sleep((KEEPALIVE_MS + SILENCE_MS) // 1000 + 1)
 
 
-@pytest.mark.parametrize("act", [taking(2 * PAST_THE_LIMITS), holding_the_interpreter], ids=["waits", "busy"])
+# A server that minded the pings would hang up at the fourth.
+@pytest.mark.parametrize(
+    "act", [taking(5 * KEEPALIVE_MS / 1000), holding_the_interpreter], ids=["waits", "busy"]
+)
 async def test_a_slow_replica_keeps_its_connection(net, act):
     client = net.client(await net.serve(act))
     assert (await client.Append("never retried")).text == "never retried"
