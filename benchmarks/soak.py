@@ -230,9 +230,6 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--rate", type=float, default=40, help="actions a second, each of a few calls")
     parser.add_argument("--callers", type=int, default=8)
-    parser.add_argument(
-        "--usual-limits", action="store_true", help="caches go on filling: the check must fail"
-    )
     given = parser.parse_args()
-    with local_instance(**({} if given.usual_limits else LIMITS)) as started:
+    with local_instance(**LIMITS) as started:
         sys.exit(not uvloop.run(soak(started, given)))

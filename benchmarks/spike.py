@@ -1,4 +1,5 @@
-"""Two kinds of peak, on a throwaway instance. The exit status is 1 if a reply is wrong or a post is lost.
+"""Two kinds of peak, on a throwaway instance.
+The exit status is 1 if a reply is wrong, a post is lost, or the spike takes reads' p99 to 200 ms.
 
 python benchmarks/spike.py posts   posts come 25 times as fast for 10 s, while reads go on
 python benchmarks/spike.py fame    an account with a million followers posts
@@ -24,6 +25,7 @@ from veery_servers.bench.plan import READS_PER_POST, Plan
 from veery_servers.bench.traffic import Traffic
 
 FOLD, SECONDS = 25, 10
+SLOWEST_P99 = 0.2
 NETWORK = Plan(
     users=3_000,
     follows=60,
@@ -99,6 +101,8 @@ async def posts(v, instance, options):
         lost |= due - {item.id async for item in v.iter_home(viewer, page_size=200)}
     faults = usual.first_faults + extra.first_faults
     print(f"{usual.wrong + extra.wrong} calls failed or were wrong; {len(lost)} of {len(ids):,} posts lost")
+    if np.percentile(during.reads, 99) >= SLOWEST_P99:
+        faults.append("reads were too slow during the spike")
     return not (faults or lost or left) or print(*faults, sep="\n")
 
 
