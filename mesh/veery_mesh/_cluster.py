@@ -127,4 +127,4 @@ class Cluster:
 
     def _connect(self, address: str) -> Connection:
         name = (self._tls and self._tls.server_name) or self._addresses.get(address, "")
-        return self._kind(address, self._tls, name)
+        return self._kind(address, self._tls, name, replicated=self._discovery.replicated)

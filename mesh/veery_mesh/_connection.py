@@ -28,17 +28,21 @@ _OPTIONS = (
     # A restarted server is found within a second, not after gRPC's two minutes.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
-    # A replica whose packets vanish would otherwise hold its calls to their deadlines. gRPC's own
-    # threads answer pings, so one that is only busy is not taken for gone.
+    ("grpc.http2.max_pings_without_data", 0),
+    # Otherwise channels to one address share a socket, and each other's backoff.
+    ("grpc.use_local_subchannel_pool", 1),
+)
+# A replica whose packets vanish would otherwise hold its calls to their deadlines. gRPC's own threads
+# answer pings, so one that is only busy is not taken for gone.
+_TO_A_REPLICA = (
     ("grpc.keepalive_time_ms", KEEPALIVE_MS),
     ("grpc.keepalive_timeout_ms", SILENCE_MS),
     ("grpc.http2.ping_timeout_ms", SILENCE_MS),
     # Despite its name, the time allowed for connecting.
     ("grpc.min_reconnect_backoff_ms", KEEPALIVE_MS + SILENCE_MS),
-    ("grpc.http2.max_pings_without_data", 0),
-    # Otherwise channels to one address share a socket, and each other's backoff.
-    ("grpc.use_local_subchannel_pool", 1),
 )
+# There is nowhere else to go, and it may be over a slow link, where a ping waits behind large messages.
+_TO_A_LONE_ADDRESS = (("grpc.keepalive_time_ms", 10_000),)
 
 
 def closed_error() -> Error:
@@ -56,18 +60,19 @@ class Connection(ABC):
 
     _grpc: Any
 
-    def __init__(self, address: str, tls: Tls | None, server_name: str) -> None:
+    def __init__(self, address: str, tls: Tls | None, server_name: str, *, replicated: bool) -> None:
         self._address = address
         # Once it is closed, gives the error that its calls end with.
         self._closed: Callable[[], Error] | None = None
         self._tls = tls
         self._certificates = tls and tls.read()
         self._senders: dict[str, Any] = {}
+        options = _OPTIONS + (_TO_A_REPLICA if replicated else _TO_A_LONE_ADDRESS)
         if tls:
             named = (("grpc.ssl_target_name_override", server_name),) if server_name else ()
-            self._channel = self._grpc.secure_channel(address, tls.for_client(), _OPTIONS + named)
+            self._channel = self._grpc.secure_channel(address, tls.for_client(), options + named)
         else:
-            self._channel = self._grpc.insecure_channel(address, _OPTIONS)
+            self._channel = self._grpc.insecure_channel(address, options)
 
     @abstractmethod
     async def call(self, method: Method, request: Message, timeout: float, metadata: Metadata) -> Any: ...

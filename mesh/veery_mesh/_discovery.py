@@ -35,6 +35,8 @@ class Discovery:
         for entry in self._found:
             if not entry.rpartition(":")[2].isdecimal() or ":" not in entry:
                 raise ValueError(f"{_DNS}{entry} has no port")
+        #: It may give more than one address.
+        self.replicated = bool(self._found) or len(self._static) > 1
         self._starting = Lock()
         self._lookup = lookup
         self._refresh_seconds = refresh_seconds

@@ -12,6 +12,7 @@ class Proxy:
     def __init__(self, url):
         self.target = url
         self.longest_delay = 0.0
+        self.bytes_a_second = None
         self._random = random.Random(0)
         self._flowing = asyncio.Event()
         self._flowing.set()
@@ -50,6 +51,8 @@ class Proxy:
             while data := await reader.read(65_536):
                 if self.longest_delay:
                     await asyncio.sleep(self._random.uniform(0, self.longest_delay))
+                if self.bytes_a_second:
+                    await asyncio.sleep(len(data) / self.bytes_a_second)
                 await flowing.wait()
                 writer.write(data)
                 await writer.drain()

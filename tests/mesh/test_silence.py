@@ -14,11 +14,17 @@ from veery_mesh._connection import KEEPALIVE_MS, SILENCE_MS
 DEADLINE = 15
 
 
+def replicas(net, address, **options):
+    """A name, which so far has one replica."""
+    port = address.rpartition(":")[2]
+    return net.cluster(f"dns:///echo.test:{port}", lookup=lambda _: ["127.0.0.1"], **options)
+
+
 @pytest.mark.parametrize("blocks", [False, True])
 async def test_a_call_on_a_connection_that_falls_silent_is_sent_again(net, blocks):
     echo = await net.serve()
     async with Proxy(f"grpc://{echo.address}") as proxy:
-        client = net.client(net.cluster(proxy.url.removeprefix("grpc://"), blocking=blocks), timeout=DEADLINE)
+        client = net.client(replicas(net, proxy.url, blocking=blocks), timeout=DEADLINE)
 
         async def put(text):
             return await (asyncio.to_thread(blocking, client.Put(text)) if blocks else client.Put(text))
@@ -48,5 +54,13 @@ async def holding_the_interpreter(_):
     "act", [taking(5 * KEEPALIVE_MS / 1000), holding_the_interpreter], ids=["waits", "busy"]
 )
 async def test_a_slow_replica_keeps_its_connection(net, act):
-    client = net.client(await net.serve(act))
+    client = net.client(replicas(net, (await net.serve(act)).address))
     assert (await client.Append("never retried")).text == "never retried"
+
+
+async def test_a_large_message_crosses_a_slow_link_to_a_lone_address(net):
+    """A ping waits behind it, in each direction for longer than a silence may last."""
+    echo, text = await net.serve(), "x" * 2**20
+    async with Proxy(f"grpc://{echo.address}") as proxy:
+        proxy.bytes_a_second = 2**18
+        assert (await net.client(proxy.url.removeprefix("grpc://"), timeout=60).Append(text)).text == text
