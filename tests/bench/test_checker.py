@@ -63,3 +63,31 @@ def test_a_post_is_optional_until_it_is_acknowledged(checker):
 def test_a_wrong_reply_to_a_post_is_caught(checker, text, tweet_id):
     with pytest.raises(WrongReply):
         checker.acknowledge(FOLLOWED, text, item(tweet_id).tweet)
+
+
+def test_a_follow_is_optional_until_it_is_acknowledged(checker):
+    without, including = page_of(NEWEST), Page(items=[item(40, STRANGER), *map(item, NEWEST[:-1])])
+    assert [checker.begin_follow(VIEWER, other) for other in (FOLLOWED, STRANGER, STRANGER)] == [0, 1, 0]
+    for page in (without, including):
+        checker.check(VIEWER, checker.due(VIEWER), page)
+    checker.acknowledge_follow(VIEWER, STRANGER, pending=False)
+    checker.check(VIEWER, checker.due(VIEWER), including)
+    with pytest.raises(WrongReply, match="lacks 40"):
+        checker.check(VIEWER, checker.due(VIEWER), without)
+
+
+def test_a_like_may_show_once_it_is_sent_and_must_once_it_is_acknowledged(checker):
+    def check(page):
+        checker.check(VIEWER, checker.due(VIEWER), page, checker.likes_due(VIEWER))
+
+    unliked, liked = page_of(NEWEST), page_of(NEWEST)
+    liked.items[0].liked = True
+    with pytest.raises(WrongReply, match="whether they like 30"):
+        check(liked)
+    assert [checker.begin_like(VIEWER), checker.begin_like(VIEWER)] == [30, 29]
+    check(liked)
+    check(unliked)
+    checker.acknowledge_like(VIEWER, 30)
+    check(liked)
+    with pytest.raises(WrongReply, match="whether they like 30"):
+        check(unliked)

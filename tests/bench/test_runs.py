@@ -41,6 +41,15 @@ def test_a_run_measures_every_phase_and_leaves_the_users_home_alone():
     assert not any(Path(os.environ["VEERY_HOME"]).iterdir())
 
 
+def test_likes_and_follows_join_the_mix_and_are_checked_without_caches():
+    shares = ["--like-share=0.2", "--follow-share=0.2"]
+    finished = bench(["-m", "veery_servers.cli"], "--json", "--cold", "--scale=2", *shares)
+    assert finished.returncode == 0, finished.stderr
+    report = json.loads(finished.stdout)
+    calls = [report["fixed_rate"][kind]["calls"] for kind in ("reads", "posts", "likes", "follows")]
+    assert (sum(calls), all(calls), report["plan"]["users"], report["wrong"]) == (60, True, 120, 0)
+
+
 def test_a_wrong_reply_fails_the_run():
     finished = bench(["-c", WITH_STRAY_FOLLOWS], "--plain")
     assert finished.returncode == 1

@@ -9,7 +9,12 @@ from typing import Any, NamedTuple
 import veery
 from veery.api.gizmoduck.v1.gizmoduck_pb2 import ImportUsersRequest
 from veery.api.socialgraph.v1.socialgraph_pb2 import ImportFollowsRequest
-from veery.api.tweetypie.v1.tweetypie_pb2 import ImportTweetsRequest
+from veery.api.tweetypie.v1.tweetypie_pb2 import (
+    ImportedLinks,
+    ImportLikesRequest,
+    ImportTweetsRequest,
+    TweetName,
+)
 from veery_servers.bench.plan import Plan
 from veery_servers.peers import Peers
 from veery_servers.storage.snowflake import EPOCH_MS, TIME_SHIFT, now_ms
@@ -17,6 +22,7 @@ from veery_servers.storage.snowflake import EPOCH_MS, TIME_SHIFT, now_ms
 _MOST_FOLLOWS = 5_000
 _HISTORY_MS = 86_400_000
 _IMPORT_ROWS = 5_000
+_POST_COLUMNS = ("authors", "texts", "created_ms", "ids")
 _WORDS = (
     "the",
     "a",
@@ -78,9 +84,12 @@ def generate(plan: Plan) -> Network:
     posts = []
     for index, author in enumerate(authors):
         created_ms = start + index * _HISTORY_MS // count
-        snowflake = (created_ms - EPOCH_MS) << TIME_SHIFT | index % (1 << TIME_SHIFT)
-        posts.append(Post(author, some_text(rng), created_ms, snowflake))
+        posts.append(_post(author, some_text(rng), created_ms, index))
     return Network(followees, posts)
+
+
+def _post(author: int, text: str, created_ms: int, index: int) -> Post:
+    return Post(author, text, created_ms, (created_ms - EPOCH_MS) << TIME_SHIFT | index % (1 << TIME_SHIFT))
 
 
 async def load(network: Network, client: veery.AsyncClient) -> None:
@@ -89,8 +98,27 @@ async def load(network: Network, client: veery.AsyncClient) -> None:
     peers = Peers(client.channel)
     await _import(peers.gizmoduck.ImportUsers, ImportUsersRequest, ("ids", "handles"), users)
     await _import(peers.socialgraph.ImportFollows, ImportFollowsRequest, ("followers", "followees"), follows)
-    columns = ("authors", "texts", "created_ms", "ids")
-    await _import(peers.tweetypie.ImportTweets, ImportTweetsRequest, columns, network.posts)
+    await _import(peers.tweetypie.ImportTweets, ImportTweetsRequest, _POST_COLUMNS, network.posts)
+
+
+async def load_heavy(network: Network, client: veery.AsyncClient) -> Post:
+    """Gives the best known account a tweet for every user, and has everyone like and answer the first."""
+    users, start = list(network.followees), network.posts[0].created_ms - _HISTORY_MS
+    own = [_post(1, "the thrush sings", start + user, 0) for user in users]
+    replies = [_post(user, "again", start + len(users) + user, 0) for user in users]
+    first, tweetypie = own[0], Peers(client.channel).tweetypie
+
+    def as_replies(**columns: Any) -> ImportTweetsRequest:
+        links = (
+            ImportedLinks(row=row, reply_to=TweetName(id=first.id)) for row in range(len(columns["ids"]))
+        )
+        return ImportTweetsRequest(links=links, **columns)
+
+    await _import(tweetypie.ImportTweets, ImportTweetsRequest, _POST_COLUMNS, own)
+    await _import(tweetypie.ImportTweets, as_replies, _POST_COLUMNS, replies)
+    likes = ((reply.author, first.id, reply.created_ms) for reply in replies)
+    await _import(tweetypie.ImportLikes, ImportLikesRequest, ("users", "tweets", "created_ms"), likes)
+    return first
 
 
 async def _import(

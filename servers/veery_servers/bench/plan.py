@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 PAGE_SIZE = 20
 READS_PER_POST = 50
+INTERFACES = ("sdk", "blocking", "stub", "http")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,3 +19,14 @@ class Plan:
     seconds: float
     concurrency: int
     plain: bool
+    like_share: float = 0.0
+    follow_share: float = 0.0
+    split: bool = False
+    workers: int = 1
+    cold: bool = False
+    cache_mb: int | None = None
+    # The rest is for `--rpcs`.
+    only: tuple[str, ...] = ()
+    through: tuple[str, ...] = INTERFACES
+    calls: int = 20
+    heavy: bool = False

@@ -3,7 +3,7 @@
 import asyncio
 import random
 from array import array
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from contextlib import suppress
 from time import perf_counter
 
@@ -24,6 +24,8 @@ class Timings:
     def __init__(self) -> None:
         self.reads = array("d")
         self.posts = array("d")
+        self.likes = array("d")
+        self.follows = array("d")
 
 
 class Traffic:
@@ -31,6 +33,7 @@ class Traffic:
         self._client = client
         self._checker = checker
         self._users = plan.users
+        self._plan = plan
         self._rng = random.Random(plan.seed)
         self._turn = 0
         self.checked = 0
@@ -42,7 +45,7 @@ class Traffic:
 
         async def caller() -> None:
             for viewer in remaining:
-                await self._call(viewer, None, perf_counter(), Timings())
+                await self._checked(self._read(viewer, perf_counter(), Timings()))
 
         await asyncio.gather(*(caller() for _ in range(concurrency)))
 
@@ -53,7 +56,7 @@ class Traffic:
 
         async def caller() -> None:
             while (now := perf_counter()) < end:
-                await self._call(*self._next_call(), now, timings)
+                await self._checked(self._call(now, timings))
 
         await asyncio.gather(*(caller() for _ in range(concurrency)))
         return timings
@@ -71,7 +74,7 @@ class Traffic:
                         while (wait := due_at - perf_counter()) > 0:  # noqa: ASYNC110
                             await asyncio.sleep(max(wait, _SHORTEST_SLEEP))
                         await room.acquire()
-                        call = calls.create_task(self._call(*self._next_call(), due_at, timings))
+                        call = calls.create_task(self._checked(self._call(due_at, timings)))
                         call.add_done_callback(lambda _: room.release())
         return timings
 
@@ -79,23 +82,44 @@ class Traffic:
         """A user, and the text to post unless the call is a read."""
         text = None if self._turn % (READS_PER_POST + 1) else some_text(self._rng)
         self._turn += 1
-        return self._rng.randint(1, self._users), text
+        return self._any_user(), text
 
-    async def _call(self, user: int, text: str | None, since: float, timings: Timings) -> None:
+    async def _call(self, since: float, timings: Timings) -> None:
+        """A like or a follow takes the place of a read, unless it would not be new."""
+        (user, text), checker, plan = self._next_call(), self._checker, self._plan
+        draw = self._rng.random() if plan.like_share or plan.follow_share else 0.5
+        if text is not None:
+            with checker.posting(user, text):
+                tweet = await self._client.post(user, text)
+                took = perf_counter() - since
+                checker.acknowledge(user, text, tweet)
+            timings.posts.append(took)
+        elif draw < plan.like_share and (tweet_id := checker.begin_like(user)):
+            await self._client.like(user, tweet_id)
+            timings.likes.append(perf_counter() - since)
+            checker.acknowledge_like(user, tweet_id)
+        elif draw > 1 - plan.follow_share and checker.begin_follow(user, other := self._any_user()):
+            response = await self._client.follow(user, other)
+            took = perf_counter() - since
+            checker.acknowledge_follow(user, other, response.pending)
+            timings.follows.append(took)
+        else:
+            await self._read(user, since, timings)
+
+    def _any_user(self) -> int:
+        return self._rng.randint(1, self._users)
+
+    async def _read(self, user: int, since: float, timings: Timings) -> None:
+        due, likes_due = self._checker.due(user), self._checker.likes_due(user)
+        page = await self._client.home(user, page_size=PAGE_SIZE)
+        took = perf_counter() - since
+        self._checker.check(user, due, page, likes_due)
+        timings.reads.append(took)
+
+    async def _checked(self, call: Awaitable[None]) -> None:
         self.checked += 1
         try:
-            if text is None:
-                due = self._checker.due(user)
-                page = await self._client.home(user, page_size=PAGE_SIZE)
-                took = perf_counter() - since
-                self._checker.check(user, due, page)
-                timings.reads.append(took)
-            else:
-                with self._checker.posting(user, text):
-                    tweet = await self._client.post(user, text)
-                    took = perf_counter() - since
-                    self._checker.acknowledge(user, text, tweet)
-                timings.posts.append(took)
+            await call
         except (WrongReply, veery.Error) as fault:
             self.wrong += 1
             if len(self.first_faults) < _FAULTS_KEPT:

@@ -1,31 +1,22 @@
-"""One run: start an instance, load and warm it, and measure three phases."""
+"""Measures three phases of mixed traffic."""
 
 import gc
 from collections.abc import Awaitable, Callable
 from time import perf_counter
 
-import uvloop
-
-from veery.testing import LocalInstance, local_instance
+from veery.testing import LocalInstance
 from veery_servers.bench import network
 from veery_servers.bench.checker import Checker
 from veery_servers.bench.cpu import Cpu, cpu_used
+from veery_servers.bench.instance import flush_timelines
 from veery_servers.bench.plan import Plan
 from veery_servers.bench.report import Latency, Phase, Report
 from veery_servers.bench.traffic import Timings, Traffic
 
-# At the default rate, the timelines that the warm-up asks for would not all get cached.
-_REBUILD_RATE = 100_000
 _WARMING_AT_ONCE = 32
 
 
-def run(plan: Plan, progress: Callable[[str], None]) -> Report:
-    progress("Starting a throwaway instance")
-    with local_instance(fanout_limit=plan.fanout_limit, rebuild_rate=_REBUILD_RATE) as instance:
-        return uvloop.run(_measure(plan, instance, progress))
-
-
-async def _measure(plan: Plan, instance: LocalInstance, progress: Callable[[str], None]) -> Report:
+async def measure(plan: Plan, instance: LocalInstance, progress: Callable[[str], None]) -> Report:
     progress("Loading the network")
     generated = network.generate(plan)
     async with instance.async_client(coalesce=not plan.plain) as client:
@@ -33,12 +24,15 @@ async def _measure(plan: Plan, instance: LocalInstance, progress: Callable[[str]
         traffic = Traffic(client, Checker(generated), plan)
         # A full collection of the model would be charged to the calls in flight.
         gc.freeze()
-        progress("Reading every feed, to warm the caches")
-        await traffic.read_each(generated.followees, _WARMING_AT_ONCE)
+        if not plan.cold:
+            progress("Reading every feed, to warm the caches")
+            await traffic.read_each(generated.followees, _WARMING_AT_ONCE)
         await client.drain()
 
         async def phase(name: str, calls: Awaitable[Timings]) -> Phase:
             progress(f"Measuring {name}")
+            if plan.cold:
+                flush_timelines(instance)
             before, start = cpu_used(instance), perf_counter()
             timings = await calls
             elapsed = perf_counter() - start
@@ -67,12 +61,7 @@ async def _measure(plan: Plan, instance: LocalInstance, progress: Callable[[str]
 
 
 def _summary(timings: Timings, seconds: float, before: Cpu, after: Cpu) -> Phase:
-    calls = len(timings.reads) + len(timings.posts)
-    used = {part: end - start for part, start, end in zip(Cpu._fields, before, after, strict=True)}
-    used["total"] = used["servers"] + used["postgres"] + used["valkey"]
-    return Phase(
-        round(calls / seconds, 1),
-        Latency.of(timings.reads),
-        Latency.of(timings.posts),
-        {part: round(cpu * 1e6 / max(calls, 1), 1) for part, cpu in used.items()},
-    )
+    kinds = timings.reads, timings.posts, timings.likes, timings.follows
+    calls = sum(map(len, kinds))
+    reads, posts, likes, follows = map(Latency.of, kinds)
+    return Phase(round(calls / seconds, 1), reads, posts, likes, follows, after.us_per_call(before, calls))
