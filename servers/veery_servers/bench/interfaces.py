@@ -27,8 +27,8 @@ ROUTES = {route.method.name: route for route in all_routes() if route.path.start
 # Of these, only the first response is read.
 _ENDLESS = ("WatchHome", "StreamEvents")
 _PATIENCE_SECONDS = 120
-# The gateway closes a connection that has been idle for a few seconds.
-_IDLE_SECONDS = 2
+# The gateway closes a connection that has been idle for a little longer.
+_IDLE_SECONDS = 60
 
 
 @asynccontextmanager

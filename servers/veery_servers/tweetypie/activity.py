@@ -7,7 +7,7 @@ from veery.api.types.v1.types_pb2 import Tweet
 from veery_servers.inputs.limits import check_columns, row_limit
 from veery_servers.storage.database import Database
 from veery_servers.storage.snowflake import NEWEST
-from veery_servers.tweetypie.tables import LIVE
+from veery_servers.tweetypie.tables import ENGAGEMENTS, LIVE, WITH_EXTRAS
 
 _ENTRIES_LOOKED_AT = 20_000
 
@@ -16,17 +16,14 @@ SELECT array_agg(id) ids, array_agg(author_id) author_ids, array_agg(reply_to_id
        array_agg(quoted_id) quoted_ids, array_agg(retweet_of_id) retweet_of_ids,
        array_agg(reply_to_author_id) reply_to_author_ids, array_agg(state <> {LIVE}) deleted,
        array_agg(fields) extras
-FROM (SELECT t.*, e.fields FROM tweets t LEFT JOIN tweet_extras e ON e.tweet_id = t.id WHERE {{}}) t"""
+FROM (SELECT t.*, e.fields FROM tweets t {WITH_EXTRAS} WHERE {{}}) t"""
 _LIST_OUTLINES = _OUTLINES.format(f"id < $1 AND id > $2 AND state = {LIVE} ORDER BY id DESC LIMIT $3")
 _LOAD_OUTLINES = _OUTLINES.format("id = ANY($1)")
 
-_LIKES = """
+_LIST_LIKES = """
 SELECT array_agg(tweet_id) tweet_ids, array_agg(user_id) user_ids, array_agg(liked_ms) liked_ms
-FROM (SELECT * FROM engagements WHERE liked AND {}) e"""
-_LIST_LIKES = _LIKES.format(
-    "(tweet_id, user_id) < ($1, $2) AND tweet_id > $3 ORDER BY tweet_id DESC, user_id DESC LIMIT $4"
-)
-_LOAD_LIKES = _LIKES.format("(user_id, tweet_id) IN (SELECT * FROM unnest($1::bigint[], $2::bigint[]))")
+FROM (SELECT * FROM engagements WHERE liked AND (tweet_id, user_id) < ($1, $2) AND tweet_id > $3
+      ORDER BY tweet_id DESC, user_id DESC LIMIT $4) e"""
 
 _ENTRIES = f"""
 SELECT entries_version, ARRAY(
@@ -57,8 +54,14 @@ class Activity:
 
     async def load_likes(self, request: pb.LoadLikesRequest) -> pb.LoadLikesResponse:
         check_columns(user_ids=request.user_ids, tweet_ids=request.tweet_ids)
-        (columns,) = await self._db.fetch(_LOAD_LIKES, request.user_ids[:], request.tweet_ids[:])
-        return pb.LoadLikesResponse(likes=pb.Likes(**columns))
+        keys = set(zip(request.user_ids, request.tweet_ids, strict=True))
+        rows = [row for row in await ENGAGEMENTS.select(self._db, keys) if row.liked]
+        likes = pb.Likes(
+            tweet_ids=[row.tweet_id for row in rows],
+            user_ids=[row.user_id for row in rows],
+            liked_ms=[row.liked_ms for row in rows],
+        )
+        return pb.LoadLikesResponse(likes=likes)
 
     async def load_answered(self, request: pb.LoadAnsweredRequest) -> pb.LoadAnsweredResponse:
         found = await self._db.fetch(_ENTRIES, request.user_id, request.above_id)

@@ -6,14 +6,14 @@ from dataclasses import fields
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
 from veery_servers.storage.database import Database
 from veery_servers.storage.snowflake import NEWEST
-from veery_servers.tweetypie.tables import ENGAGEMENTS, LIVE, TweetRow, with_text
+from veery_servers.tweetypie.tables import ENGAGEMENTS, LIVE, WITH_COUNTS, WITH_EXTRAS, TweetRow, with_text
 
 MOST_ENGAGEMENTS_LOADED = 200
 
 _TWEETS = f"""
 SELECT e.fields, c.likes, c.retweets, c.replies, c.quotes, c.version,
        {", ".join(f"t.{field.name}" for field in fields(TweetRow))}
-FROM tweets t LEFT JOIN tweet_extras e ON e.tweet_id = t.id LEFT JOIN tweet_counts c ON c.tweet_id = t.id
+FROM tweets t {WITH_EXTRAS} {WITH_COUNTS}
 WHERE t.id = ANY($1)"""
 
 _VERSIONS = "SELECT version, text, written_ms FROM tweet_versions WHERE tweet_id = $1 ORDER BY version"

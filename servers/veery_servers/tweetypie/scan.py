@@ -4,7 +4,7 @@ from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
 from veery_servers.inputs import limits
 from veery_servers.storage.database import Database
 from veery_servers.storage.snowflake import NEWEST
-from veery_servers.tweetypie.tables import LIVE
+from veery_servers.tweetypie.tables import LIVE, WITH_COUNTS, WITH_EXTRAS
 
 _MOST_TEXT_BYTES = 1_000_000
 
@@ -31,8 +31,7 @@ def _statement(condition: str) -> str:
     return f"""
 WITH found AS (
     SELECT {", ".join(f"{value} AS {name}" for name, value in _COLUMNS.items())}
-    FROM tweets t LEFT JOIN tweet_counts c ON c.tweet_id = t.id
-        LEFT JOIN tweet_extras e ON e.tweet_id = t.id
+    FROM tweets t {WITH_COUNTS} {WITH_EXTRAS}
     WHERE t.id < $1 {condition} ORDER BY t.id DESC LIMIT $2
 ), weighed AS (SELECT *, sum(octet_length(texts) + octet_length(extras)) OVER (ORDER BY ids DESC) FROM found)
 SELECT max(sum) >= {_MOST_TEXT_BYTES}, {", ".join(f"array_agg({name})" for name in _COLUMNS)}

@@ -136,3 +136,7 @@ ENGAGEMENTS = Table("engagements", EngagementRow, key_size=2)
 ATTACHMENTS = Table("attachments", AttachmentRow)
 PURGED_MEDIA = Table("purged_media", AttachmentRow)
 NAMES = Table("tweet_names", NameRow)
+
+# Joins to `tweets t`. A plain one that was planned while these tables were small would read all of them.
+WITH_EXTRAS = "LEFT JOIN LATERAL (SELECT * FROM tweet_extras WHERE tweet_id = t.id LIMIT 1) e ON true"
+WITH_COUNTS = "LEFT JOIN LATERAL (SELECT * FROM tweet_counts WHERE tweet_id = t.id LIMIT 1) c ON true"
