@@ -9,11 +9,9 @@ from veery_servers.bench import network
 from veery_servers.bench.checker import Checker
 from veery_servers.bench.cpu import Cpu, cpu_used
 from veery_servers.bench.instance import flush_timelines
-from veery_servers.bench.plan import Plan
+from veery_servers.bench.plan import WARMING_AT_ONCE, Plan
 from veery_servers.bench.report import Latency, Phase, Report
 from veery_servers.bench.traffic import Timings, Traffic
-
-_WARMING_AT_ONCE = 32
 
 
 async def measure(plan: Plan, instance: LocalInstance, progress: Callable[[str], None]) -> Report:
@@ -26,7 +24,7 @@ async def measure(plan: Plan, instance: LocalInstance, progress: Callable[[str],
         gc.freeze()
         if not plan.cold:
             progress("Reading every feed, to warm the caches")
-            await traffic.read_each(generated.followees, _WARMING_AT_ONCE)
+            await traffic.read_each(generated.followees, WARMING_AT_ONCE)
         await client.drain()
 
         async def phase(name: str, calls: Awaitable[Timings]) -> Phase:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 PAGE_SIZE = 20
 READS_PER_POST = 50
 INTERFACES = ("sdk", "blocking", "stub", "http")
+# With many more, some timelines would not get cached: only so many rebuilds may wait.
+WARMING_AT_ONCE = 32
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ from veery_servers.bench.checker import WrongReply
 from veery_servers.bench.cpu import cpu_used
 from veery_servers.bench.instance import described, flush_timelines
 from veery_servers.bench.interfaces import ROUTES, Send
-from veery_servers.bench.plan import PAGE_SIZE, Plan
+from veery_servers.bench.plan import PAGE_SIZE, WARMING_AT_ONCE, Plan
 from veery_servers.bench.recipes import BATCH_SIZE, RECIPES, Step
 from veery_servers.bench.report import Latency
 from veery_servers.bench.rpc_report import Cost, RpcReport
@@ -28,7 +28,6 @@ from veery_servers.storage.database import SCHEMA
 
 # So that the first interface does not pay for statements to be prepared and modules to be imported.
 _REHEARSALS = 3
-_WARMING_AT_ONCE = 100
 _EVENTS_LOGGED = f"SELECT sum(head) FROM {SCHEMA}.log_heads"
 
 
@@ -43,6 +42,8 @@ async def measure(plan: Plan, instance: LocalInstance, progress: Callable[[str],
         stack.push_async_callback(db.close)
         await network.load(generated, v)
         heavy = await network.load_heavy(generated, v) if plan.heavy else None
+        # Or autovacuum would do it during some call, which would be charged for it.
+        await db.execute("VACUUM ANALYZE")
         if not plan.cold:
             progress("Reading every tweet and feed, to warm the caches")
             await _warm(v, generated)
@@ -65,9 +66,9 @@ async def _warm(v: veery.AsyncClient, generated: network.Network) -> None:
     users, ids = list(generated.followees), [post.id for post in generated.posts]
     for at in range(0, len(ids), MAX_IDS):
         await v.get_items(users[0], ids[at : at + MAX_IDS])
-    for at in range(0, len(users), _WARMING_AT_ONCE):
+    for at in range(0, len(users), WARMING_AT_ONCE):
         await asyncio.gather(
-            *(v.home(user, page_size=PAGE_SIZE) for user in users[at : at + _WARMING_AT_ONCE])
+            *(v.home(user, page_size=PAGE_SIZE) for user in users[at : at + WARMING_AT_ONCE])
         )
 
 
