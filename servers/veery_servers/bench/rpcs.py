@@ -129,9 +129,8 @@ class _Bench:
 
 def _request(method: Method, fields: list[dict[str, Any]], scene: Scene) -> Any:
     known = method.request.DESCRIPTOR.fields_by_name
-    if "requests" in known:
-        return method.request(requests=fields)
-    return method.request(**fields[0], **({"request_id": scene.name} if "request_id" in known else {}))
+    given = {"requests": fields} if "requests" in known else fields[0]
+    return method.request(**given, **({"request_id": scene.name} if "request_id" in known else {}))
 
 
 async def _each(step: Step | None, every: list[Scene]) -> list[Any]:
