@@ -14,7 +14,8 @@ from veery_servers.tweetypie.scan import scan
 
 GROW = """
 INSERT INTO tweet_extras SELECT generate_series(1, 500), '';
-INSERT INTO tweet_counts SELECT generate_series(1, 500), 1, 0, 0, 0, 1"""
+INSERT INTO tweet_counts SELECT generate_series(1, 500), 1, 0, 0, 0, 1;
+INSERT INTO engagements SELECT 9, generate_series(1, 500), true, 0, 0"""
 ROWS_READ = f"""
 SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
 WHERE relnamespace = '{SCHEMA}'::regnamespace"""
@@ -22,6 +23,7 @@ WHERE relnamespace = '{SCHEMA}'::regnamespace"""
 READS = {
     "load": (lambda db, tweet: queries.tweets(db, [tweet]), 3),
     "scan": (lambda db, tweet: scan(db, ScanTweetsRequest(ids=[tweet], limit=1)), 3),
+    "pair": (lambda db, tweet: queries.engagements_of(db, VIEWER, [tweet]), 1),
     "outline": (lambda db, tweet: Activity(db).load_outlines(LoadOutlinesRequest(ids=[tweet])), 2),
 }
 

@@ -40,6 +40,10 @@ class Table(Generic[Row]):
         self._name, self._names, self._values = name, names, attrgetter(*names)
         self._single_key = key_size == 1
         self._select = f"SELECT {every} FROM {name} WHERE {wanted}"
+        # Planned while the table was small, `IN` would read all of it. This shape can go only by key.
+        self._look_up = f"""
+SELECT found.* FROM (SELECT DISTINCT * FROM ({unnest(keys)}) k ({key})) k,
+LATERAL (SELECT {every} FROM {name} WHERE ({key}) = (k.{", k.".join(keys)}) LIMIT 1) found"""
         # Locking in key order keeps transactions from deadlocking.
         self._lock = f"{self._select} ORDER BY {key} FOR UPDATE"
         self._delete = f"DELETE FROM {name} WHERE {wanted}"
@@ -54,7 +58,7 @@ class Table(Generic[Row]):
     async def select(self, db: Queryable, keys: Collection[Any], *, lock: bool = False) -> list[Row]:
         if not keys:
             return []
-        query = self._lock if lock else self._select
+        query = self._lock if lock else self._select if self._single_key else self._look_up
         if db.sharded:
             query = self._select + self._of_shards
             if lock:
