@@ -5,7 +5,7 @@ import itertools
 import random
 import time
 
-import orjson
+import msgspec
 import uvloop
 
 import veery.testing
@@ -47,7 +47,7 @@ async def read_over_http(instance, tokens, next_viewer):
         )
         head = await reader.readuntil(b"\r\n\r\n")
         length = int(head.partition(b"content-length: ")[2].partition(b"\r")[0])
-        assert len(orjson.loads(await reader.readexactly(length))["items"]) == 20
+        assert len(msgspec.json.decode(await reader.readexactly(length))["items"]) == 20
     writer.close()
 
 

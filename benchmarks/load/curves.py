@@ -9,12 +9,12 @@ import sys
 
 import uvloop
 from matplotlib import pyplot, ticker
-from veery_servers.bench.instance import described, started
 
 import veery
 from benchmarks.load import baselines
 from benchmarks.load.network import generated, warmed
 from veery_servers.bench import network
+from veery_servers.bench.instance import described, started
 from veery_servers.bench.report import Latency
 
 RATES = (125, 250, 500, 750, 1_000, 1_500, 2_000, 3_000, 4_000, 6_000, 8_000)

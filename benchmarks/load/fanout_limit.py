@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import redis
 import uvloop
-from veery_servers.bench.instance import described, started
 
 from benchmarks.load.network import generated, warmed
 from veery_servers.bench import network
 from veery_servers.bench.cpu import cpu_used
+from veery_servers.bench.instance import described, started
 from veery_servers.bench.report import Latency
 
 LIMITS = (1_000_000, 10_000, 1_000, 100, 0)

@@ -13,11 +13,11 @@ from time import perf_counter
 
 import grpc
 import uvloop
-from veery_servers.bench.instance import started
 
 from benchmarks.load.network import generated, warmed
 from veery.api.home_mixer.v1.home_mixer_pb2 import BatchGetHomeRequest, BatchGetHomeResponse
 from veery_servers.bench import network
+from veery_servers.bench.instance import started
 from veery_servers.bench.plan import PAGE_SIZE
 
 CONNECTIONS = 16

@@ -15,6 +15,8 @@ BODIES = {
     b"\xff": "not JSON",
     b'{"text": "\\ud800"}': "not JSON",
     b"[" * 5000: "not JSON",
+    b'{"text": "\xff"}': "not JSON",
+    b'{"reply_to_id": 1' + b"0" * 400 + b"}": "reply_to_id",
     b"[]": "JSON object",
     b'{"txet": "hi"}': "no field 'txet'",
     b'{"' + b"\\n" * 5000 + b'": 1}': "no field",

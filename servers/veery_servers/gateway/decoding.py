@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 from urllib.parse import parse_qsl
 
-import orjson
+import msgspec
 from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor
 from starlette.requests import Request
@@ -46,7 +46,7 @@ def _filled(route: Route, given: dict[str, Any], http: Request) -> Any:
         try:
             json_format.ParseDict({field.name: value}, request)
             _refuse_rounding(field, value)
-        except (json_format.ParseError, TypeError, ValueError) as error:
+        except (json_format.ParseError, TypeError, ValueError, OverflowError) as error:
             raise InvalidArgument(f"{name}: {_root_cause(error)}", "BAD_REQUEST") from None
     for name in route.required:
         if not getattr(request, route.fields[name].name):
@@ -96,8 +96,8 @@ async def _body(http: Request) -> bytes:
 
 def _object(body: bytes) -> dict[str, Any]:
     try:
-        parsed = orjson.loads(body or b"{}")
-    except orjson.JSONDecodeError as error:
+        parsed = msgspec.json.decode(body or b"{}")
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidArgument(f"the body is not JSON: {error}", "BAD_REQUEST") from None
     if not isinstance(parsed, dict):
         raise InvalidArgument("the body must be a JSON object", "BAD_REQUEST")

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from math import isfinite
 from typing import Any
 
-import orjson
+import msgspec
 from google.protobuf import json_format, message_factory
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
@@ -19,7 +19,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from veery.api.types.v1.types_pb2 import Item, User
 
-# Gives what orjson can write. None stands for a value that it can write as it is.
+# Gives what msgspec can write. None stands for a value that it can write as it is.
 Convert = Callable[[Any], Any]
 
 LONG_INTEGERS = (FieldDescriptor.CPPTYPE_INT64, FieldDescriptor.CPPTYPE_UINT64)
@@ -31,7 +31,7 @@ _LARGEST_REMEMBERED_BYTES = 1500
 
 
 def to_json(message: Message) -> bytes:
-    return orjson.dumps(_converter(message.DESCRIPTOR)(message))
+    return msgspec.json.encode(_converter(message.DESCRIPTOR)(message))
 
 
 def map_values(field: FieldDescriptor) -> FieldDescriptor | None:
@@ -61,9 +61,8 @@ def _converter(kind: Descriptor) -> Convert:
         return convert
 
     @lru_cache(_MOST_REMEMBERED)
-    def remembered(serialised: bytes) -> orjson.Fragment:
-        # orjson's bytes keep the spare room of its buffer, and a copy does not.
-        return orjson.Fragment(bytes(memoryview(orjson.dumps(convert(make.FromString(serialised))))))
+    def remembered(serialised: bytes) -> msgspec.Raw:
+        return msgspec.Raw(msgspec.json.encode(convert(make.FromString(serialised))))
 
     def convert_recurring(message: Message) -> object:
         serialised = message.SerializeToString()
@@ -91,7 +90,7 @@ def _value_converter(field: FieldDescriptor) -> Convert | None:
     if field.type == field.TYPE_BYTES:
         return lambda raw: b64encode(raw).decode()
     if field.cpp_type in (field.CPPTYPE_DOUBLE, field.CPPTYPE_FLOAT):
-        # orjson would write null. Python's own encoder spells these as protobuf does.
+        # msgspec would write null. Python's own encoder spells these as protobuf does.
         return lambda number: number if isfinite(number) else json.dumps(number)
     return str if field.cpp_type in LONG_INTEGERS else None
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from inspect import getdoc
 from typing import Any
 
-import orjson
+import msgspec
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -45,7 +45,7 @@ def document() -> bytes:
     schemas = _Schemas()
     paths = {route.path: {route.verb.lower(): _operation(route, schemas)} for route in all_routes()}
     paths |= _file_paths(schemas)
-    return orjson.dumps(
+    return msgspec.json.encode(
         {
             "openapi": "3.1.0",
             "info": {"title": "Veery", "version": version("veery")},
