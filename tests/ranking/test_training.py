@@ -1,6 +1,7 @@
 """Training, and the models that it makes."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.ranking.world import NOW, engine_of, follows, group_of, history_of, page_of
 from veery_servers.ranking import (
     Action,
+    Engine,
     History,
     Models,
     Signal,
@@ -17,8 +19,10 @@ from veery_servers.ranking import (
     phoenix,
     train,
 )
+from veery_servers.ranking.actions import PREDICTED
+from veery_servers.ranking.training import fitting
 from veery_servers.ranking.training.communities import find_communities
-from veery_servers.ranking.training.reactions import reactions_in
+from veery_servers.ranking.training.reactions import reactions_in, requests_before
 
 HISTORY = history_of(400)
 
@@ -36,6 +40,56 @@ def engine(outcome):
 def test_trained_models_beat_the_untrained_on_later_engagements(outcome):
     assert outcome.better
     assert outcome.report["ndcg"] > outcome.report["serving_ndcg"] > 0
+
+
+@pytest.fixture
+def refit(monkeypatch):
+    """Trains as if fitting had made the given models, which spares each verdict a fitting of its own."""
+
+    def refit(fitted, serving):
+        monkeypatch.setattr(fitting, "fit", lambda start, *_: replace(fitted, weights=start.weights))
+        return train(HISTORY, follows(), serving)
+
+    return refit
+
+
+def test_worse_models_are_refused(outcome, refit):
+    worse = refit(Models(), serving=outcome.models)
+    assert worse.report["ndcg"] < worse.report["serving_ndcg"]
+    assert not worse.better
+
+
+def test_models_that_are_no_better_are_refused(outcome, refit):
+    same = refit(outcome.models, serving=outcome.models)
+    assert same.report["ndcg"] == same.report["serving_ndcg"]
+    assert not same.better
+
+
+def test_models_are_judged_by_the_weights_that_serve(outcome, refit):
+    # These put the tweets that get replies first, which is no gain where only likes count.
+    repliers = outcome.models.actions | {"scale": np.array([action == Action.REPLY for action in PREDICTED])}
+    fitted = replace(outcome.models, actions=repliers)
+    verdicts = [
+        refit(fitted, serving=Engine(weights=dict.fromkeys(PREDICTED, 0) | {action: 1}).models).better
+        for action in (Action.REPLY, Action.LIKE)
+    ]
+    assert verdicts == [True, False]
+
+
+def test_no_check_is_placed_in_the_period_that_was_trained_on():
+    held = reactions_in(HISTORY)[-300:]
+    checks = requests_before(held, len(held), np.random.default_rng(0))
+    assert checks["time"].min() == held["time"].min()
+    assert checks["time"].sum() < held["time"].sum()
+
+
+def test_an_account_is_not_suggested_for_the_complaints_that_it_would_get(engine):
+    engine.add_tweets([Tweet(1001, 701, NOW), *(Tweet(n, 702, NOW, is_reply=True) for n in range(1002, 1099))])
+    actions = engine.models.actions
+    engine.use(replace(engine.models, actions=actions | {"scale": np.ones(len(PREDICTED))}))
+    view = engine.view(999, [], NOW + 60)
+    view.score(range(1001, 1099))
+    assert view.who_to_follow() == [701]
 
 
 def test_a_phoenix_score_does_not_depend_on_the_batch(engine):

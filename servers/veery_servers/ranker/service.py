@@ -18,6 +18,9 @@ from veery_servers.ranker.draft import RankerChange
 from veery_servers.ranker.reader import Reader
 from veery_servers.ranker.records import Table
 from veery_servers.ranker.tables import SignalRow
+from veery_servers.ranker.weights import parse_weights
+from veery_servers.ranking import Models, UnreadableModels
+from veery_servers.settings import Settings
 from veery_servers.storage.snowflake import now_ms
 
 _KINDS = frozenset(pb.SignalKind.values()) - {pb.SIGNAL_KIND_UNSPECIFIED}
@@ -47,7 +50,7 @@ class Ranker:
     ) -> AsyncIterator[pb.StreamTrainingDataResponse]:
         version, models = await queries.serving_models(self._node.db)
         yield pb.StreamTrainingDataResponse(models_version=version)
-        for piece in _pieces(models):
+        for piece in _pieces(await asyncio.to_thread(_as_served, models, self._node.settings)):
             yield pb.StreamTrainingDataResponse(models=piece)
         reader = Reader(self._node)
         history = await reader.history()
@@ -86,6 +89,15 @@ class Ranker:
         if request.seconds and tweet.deleted:
             raise no_such_tweet("tweet_id", request.tweet_id)
         return RankerChange(lambda draft: draft.promote(tweet.retweet_of_id or tweet.id, request.seconds))
+
+
+def _as_served(stored: bytes, settings: Settings) -> bytes:
+    """With this instance's weights, which the machine that trains may not know."""
+    try:
+        models = Models.from_bytes(stored)
+    except UnreadableModels:
+        models = Models()
+    return models.weighted(parse_weights(settings.for_you_weights)).to_bytes()
 
 
 def _saved(rows: Table) -> bytes:

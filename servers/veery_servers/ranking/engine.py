@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from veery_servers.ranking.actions import DEFAULT_WEIGHTS, PREDICTED, Action
+from veery_servers.ranking.actions import Action
 from veery_servers.ranking.graph import Graph
 from veery_servers.ranking.models import Models
 from veery_servers.ranking.records import Signal, Tweet
@@ -25,19 +25,19 @@ class Engine:
         self,
         models: Models | None = None,
         *,
-        weights: Mapping[Action, float] = DEFAULT_WEIGHTS,
+        weights: Mapping[Action, float] | None = None,
         max_tweets: int = 200_000,
         max_signals: int = 2_000_000,
     ) -> None:
-        """An action that `weights` leaves out keeps its default weight."""
+        """`weights` take the place of those of any models that are used."""
         # On matrices this small, more threads only spin.
         threadpool_limits(1, user_api="blas")
         self._graph = Graph(max_tweets, max_signals)
-        self._weights = np.array([weights.get(action, DEFAULT_WEIGHTS[action]) for action in PREDICTED])
+        self._weights = weights
         self.use(models or Models())
 
     def use(self, models: Models) -> None:
-        self.models = models
+        self.models = models if self._weights is None else models.weighted(self._weights)
         self._simclusters = SimClusters(self._graph, models.communities)
 
     def add_tweets(self, tweets: Iterable[Tweet]) -> None:
@@ -71,4 +71,4 @@ class Engine:
     def view(self, viewer: int, followed: ArrayLike, now: float) -> View:
         """One request's view. Its methods share their work; drop it before the engine is next changed."""
         accounts = np.unique(np.asarray(followed, np.int64))
-        return View(Viewer(self._graph, viewer, accounts, now), self._simclusters, self.models, self._weights)
+        return View(Viewer(self._graph, viewer, accounts, now), self._simclusters, self.models)

@@ -3,13 +3,15 @@
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from veery_servers.ranking import features, logistic, masknet, phoenix
-from veery_servers.ranking.actions import PREDICTED, Action
+from veery_servers.ranking.actions import DEFAULT_WEIGHTS, PREDICTED, Action
+from veery_servers.ranking.arrays import Floats
 from veery_servers.ranking.layers import Parameters
 from veery_servers.ranking.results import Source
 from veery_servers.ranking.timescales import HALF_LIVES, rungs
@@ -36,6 +38,10 @@ def _untrained_actions() -> Parameters:
     }
 
 
+def _by_name(weights: Mapping[Action, float]) -> Parameters:
+    return {action.name: weight for action, weight in {**DEFAULT_WEIGHTS, **weights}.items()}
+
+
 @dataclass(frozen=True, eq=False)
 class Models:
     """`Models()` is what an untrained instance serves."""
@@ -54,10 +60,21 @@ class Models:
     towers: Parameters = field(default_factory=dict)
     blend: Parameters = field(default_factory=dict)
     """The shares of `heavy` and `phoenix` in the log-odds."""
+    weights: Parameters = field(default_factory=lambda: _by_name({}))
+    """What each action is worth. The operator sets these, and training judges models by them."""
 
     @property
     def trained(self) -> bool:
         return bool(self.heavy)
+
+    @property
+    def worth(self) -> Floats:
+        """The weight of each of `PREDICTED`."""
+        return np.array([self.weights[action.name] for action in PREDICTED], float)
+
+    def weighted(self, weights: Mapping[Action, float]) -> Self:
+        """An action that `weights` leaves out gets its default weight."""
+        return replace(self, weights=_by_name(weights))
 
     def half_lives(self) -> dict[Source, float]:
         """In seconds."""

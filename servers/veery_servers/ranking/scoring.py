@@ -21,7 +21,7 @@ def untrained_odds(features: Floats) -> dict[str, Floats]:
     }
 
 
-def score(models: Models, weights: Floats, features: Features, ids: Ids) -> Scores:
+def score(models: Models, features: Features, ids: Ids) -> Scores:
     catalogue = features.viewer.graph.catalogue
     rows = catalogue.rows(ids)
     authors = catalogue.tweets["author"][rows]
@@ -38,7 +38,7 @@ def score(models: Models, weights: Floats, features: Features, ids: Ids) -> Scor
         heads += sum(output[:, 1:] for output in outputs.values()) / len(outputs)
     else:
         odds = untrained_odds(inputs)
-    actions = models.actions
+    actions, weights = models.actions, models.worth
     shares = actions["scale"] * sigmoid(actions["prior"] + actions["learned"] * heads)
     probabilities = sigmoid(np.sum(list(odds.values()), axis=0, dtype=float))[:, None] * shares
     total = probabilities @ weights

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from veery_servers.ranking import logistic, scoring
-from veery_servers.ranking.actions import PUBLIC
+from veery_servers.ranking.actions import NEGATIVE, PREDICTED, PUBLIC
 from veery_servers.ranking.arrays import Floats, Ids, among, sum_by, top
 from veery_servers.ranking.features import Features
 from veery_servers.ranking.layers import sigmoid
@@ -19,12 +19,13 @@ from veery_servers.ranking.viewer import Viewer
 
 _PROOF_SCAN = 1024
 _SUGGESTING_TWEETS = 300
+_SIGNS = np.where(np.isin(PREDICTED, NEGATIVE), -1, 1)
 
 
 class View:
-    def __init__(self, viewer: Viewer, simclusters: SimClusters, models: Models, weights: Floats) -> None:
+    def __init__(self, viewer: Viewer, simclusters: SimClusters, models: Models) -> None:
         self.features = Features(viewer, simclusters)
-        self._viewer, self._models, self._weights = viewer, models, weights
+        self._viewer, self._models = viewer, models
         self._catalogue = viewer.graph.catalogue
         self._offers: dict[tuple[Source, float], Ids] = {}
         self._scores: Scores | None = None
@@ -64,7 +65,7 @@ class View:
 
     def score(self, ids: ArrayLike) -> Scores:
         """Scores any tweets. A tweet's score does not depend on the others."""
-        self._scores = scoring.score(self._models, self._weights, self.features, np.asarray(ids, np.int64))
+        self._scores = scoring.score(self._models, self.features, np.asarray(ids, np.int64))
         return self._scores
 
     def held(self, ids: Ids) -> Ids:
@@ -100,15 +101,15 @@ class View:
         """Accounts that the viewer does not follow, best first.
 
         An account's merit is its RealGraph probability and the engagement expected of its tweets among those
-        last scored.
+        last scored, less the complaints.
         """
         viewer = self._viewer
         scores = self._scores or self.score(self.retrieve(count=_SUGGESTING_TWEETS).ids)
         engaged = np.unique(viewer.history["author"])
-        merits = np.concatenate([scores.probabilities.sum(axis=1), self.realgraph(engaged)])
+        merits = np.concatenate([scores.probabilities @ _SIGNS, self.realgraph(engaged)])
         accounts, merit = sum_by(np.concatenate([scores.authors, engaged]), merits[:, None])
         unwanted = np.concatenate([viewer.followed, viewer.feedback["author"], [0, viewer.user]])
-        wanted = ~among(np.sort(unwanted), accounts)
+        wanted = ~among(np.sort(unwanted), accounts) & (merit[:, 0] > 0)
         best: list[int] = accounts[wanted][top(merit[wanted, 0], count)].tolist()
         return best
 

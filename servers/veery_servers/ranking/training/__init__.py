@@ -42,7 +42,10 @@ def train(
     seed: int = 0,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Outcome:
-    """`follows` has a row (follower, followee) for each edge. `progress` is told of each step."""
+    """`follows` has a row (follower, followee) for each edge. `progress` is told of each step.
+
+    Both the new and the serving models are judged by the weights of `serving`.
+    """
     random = np.random.default_rng(seed)
     history = history.latest(_MOST_TWEETS, _MOST_SIGNALS)
     reactions = reactions_in(history)
@@ -60,12 +63,12 @@ def train(
     progress("finding communities")
     edges = np.asarray(follows, np.int64).reshape(-1, 2)
     graph = Follows(edges)
-    models = Models(communities=find_communities(edges, random))
+    models = Models(communities=find_communities(edges, random), weights=serving.weights)
     progress(f"replaying {len(requests):,} engagements")
     models = fit(models, collect(Replay(history, graph, models), requests, random), random, progress)
 
     progress(f"checking on {len(checks):,} later engagements")
-    new, old = (gains(Replay(history, graph, each), checks) for each in (models, serving))
+    new, old = (gains(Replay(history, graph, each), checks, serving.worth) for each in (models, serving))
     better = bool((new - old).mean() > (new - old).std() / np.sqrt(len(checks)))
     verdict = "better than" if better else "not clearly better than"
     report = {

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from veery_servers.ranking.actions import DEFAULT_WEIGHTS
 from veery_servers.ranking.arrays import Floats, Ids, Table
 from veery_servers.ranking.training.replay import Replay, in_network
 
@@ -19,14 +18,14 @@ def ndcg(places: Floats) -> Floats:
     return np.where(places < PAGE, 1 / np.log2(places + 2), 0)
 
 
-def gains(replay: Replay, requests: Table) -> Floats:
+def gains(replay: Replay, requests: Table, weights: Floats) -> Floats:
     """Each request's NDCG, counted by what its actions are worth: negative for a complaint."""
     places = []
     for user, tweet, time in requests[["user", "tweet", "time"]].tolist():
         view = replay.view(user, time)
         ids = view.retrieve(in_network(view)).ids
         places.append(place_of(tweet, ids, view.score(ids).score))
-    worth = requests["actions"] @ list(DEFAULT_WEIGHTS.values())
+    worth = requests["actions"] @ weights
     # The root keeps a few heavy actions from deciding alone.
     worth = np.sign(worth) * np.sqrt(np.abs(worth))
     weighted: Floats = ndcg(np.array(places)) * worth / (np.abs(worth).mean() or 1)

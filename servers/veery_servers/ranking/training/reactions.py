@@ -48,10 +48,14 @@ def reactions_in(history: History) -> Table:
 
 
 def requests_before(reactions: Table, count: int, random: np.random.Generator) -> Table:
-    """Up to `count` of the reactions, favouring later ones, each with its time moved to that of a request."""
+    """Up to `count` of the reactions, favouring later ones, each with its time moved to that of a request.
+
+    None is moved to before the first, where a model may have been trained on what happened next.
+    """
     requests = reactions.copy()
     early = random.random(len(requests)) < _EARLY_SHARE
     moved = requests["time"] - random.uniform(0, _HORIZON, len(requests))
+    moved = np.maximum(moved, requests["time"].min(initial=np.inf))
     early &= requests["written"] < moved
     requests["time"][early] = moved[early]
     priorities = random.exponential(size=len(requests)) / np.arange(1, len(requests) + 1)
