@@ -84,7 +84,9 @@ def test_no_check_is_placed_in_the_period_that_was_trained_on():
 
 
 def test_an_account_is_not_suggested_for_the_complaints_that_it_would_get(engine):
-    engine.add_tweets([Tweet(1001, 701, NOW), *(Tweet(n, 702, NOW, is_reply=True) for n in range(1002, 1099))])
+    engine.add_tweets(
+        [Tweet(1001, 701, NOW), *(Tweet(n, 702, NOW, is_reply=True) for n in range(1002, 1099))]
+    )
     actions = engine.models.actions
     engine.use(replace(engine.models, actions=actions | {"scale": np.ones(len(PREDICTED))}))
     view = engine.view(999, [], NOW + 60)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Ids = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
@@ -29,6 +29,13 @@ def look_up(known: Ids, values: NDArray[Any], wanted: Ids) -> NDArray[Any]:
     rows = np.zeros((len(wanted), *values.shape[1:]), values.dtype)
     rows[found] = values[places[found]]
     return rows
+
+
+def buckets(ids: Ids, bits: int, multipliers: ArrayLike = 0x9E3779B97F4A7C15) -> Ids:
+    """A hash of each id, of so many bits. Each odd multiplier makes another hash."""
+    odd = np.asarray(multipliers, np.uint64)
+    keys = ids.astype(np.uint64) * odd
+    return ((keys ^ keys >> np.uint64(32)) * odd >> np.uint64(64 - bits)).astype(np.int64)
 
 
 def top(scores: Floats, count: int) -> Ids:

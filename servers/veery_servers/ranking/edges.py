@@ -6,6 +6,7 @@ Packing makes a walk cheap, since the edges of hundreds of nodes join into one a
 import struct
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
+from itertools import repeat
 
 import numpy as np
 
@@ -42,6 +43,8 @@ class Edges:
         self._most = per_node * _SIZE
         self._none = bytearray()
         self.count = 0
+        self.changes = 0
+        """How many edges have ever been added or removed."""
 
     def __contains__(self, node: int) -> bool:
         return node in self._nodes
@@ -59,6 +62,7 @@ class Edges:
         else:
             at = _place(packed, time, bisect_right)
             packed[at:at] = edge
+        self.changes += 1
         if len(packed) > self._most:
             del packed[:_SIZE]
         else:
@@ -79,8 +83,8 @@ class Edges:
         return np.frombuffer(bytes(self._nodes.get(node, self._none)), EDGE)
 
     def degrees(self, nodes: Ids) -> Ids:
-        get, none = self._nodes.get, self._none
-        return np.array([len(get(node, none)) for node in nodes.tolist()], np.int64) // _SIZE
+        packed = map(self._nodes.get, nodes.tolist(), repeat(self._none))
+        return np.fromiter(map(len, packed), np.int64, len(nodes)) // _SIZE
 
     def newest(self, nodes: Ids, each: int) -> tuple[Table, Ids]:
         """The last `each` edges of every node, and for each edge the place of its node in `nodes`."""
@@ -114,5 +118,6 @@ class Edges:
         packed = self._nodes[node]
         del packed[start:end]
         self.count -= (end - start) // _SIZE
+        self.changes += (end - start) // _SIZE
         if not packed:
             del self._nodes[node]

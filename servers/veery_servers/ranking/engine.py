@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from veery_servers.ranking.actions import Action
+from veery_servers.ranking.audiences import Audiences
+from veery_servers.ranking.features import Features
 from veery_servers.ranking.graph import Graph
 from veery_servers.ranking.models import Models
 from veery_servers.ranking.records import Signal, Tweet
@@ -33,6 +35,7 @@ class Engine:
         # On matrices this small, more threads only spin.
         threadpool_limits(1, user_api="blas")
         self._graph = Graph(max_tweets, max_signals)
+        self._audiences = Audiences(self._graph)
         self._weights = weights
         self.use(models or Models())
 
@@ -71,4 +74,7 @@ class Engine:
     def view(self, viewer: int, followed: ArrayLike, now: float) -> View:
         """One request's view. Its methods share their work; drop it before the engine is next changed."""
         accounts = np.unique(np.asarray(followed, np.int64))
-        return View(Viewer(self._graph, viewer, accounts, now), self._simclusters, self.models)
+        return View(
+            Features(Viewer(self._graph, viewer, accounts, now), self._simclusters, self._audiences),
+            self.models,
+        )

@@ -1,21 +1,26 @@
 """The features of a viewer and a tweet. Training and serving both get them from here."""
 
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
-from veery_servers.ranking import interactions, timescales
-from veery_servers.ranking.arrays import Floats, Ids
-from veery_servers.ranking.neighbours import TIES
+from veery_servers.ranking import audiences, interactions, timescales
+from veery_servers.ranking.arrays import Floats, Ids, locate, top
+from veery_servers.ranking.contenders import contenders
 from veery_servers.ranking.simclusters import SimClusters
 from veery_servers.ranking.timescales import log_seconds, rungs
-from veery_servers.ranking.viewer import Viewer
-from veery_servers.ranking.walk import MOMENTS
+from veery_servers.ranking.viewer import HISTORY_TIES, Viewer
+from veery_servers.ranking.walk import MOMENTS, log_visits, passed_over
 
-_HISTORY_SPANS = ("14s", "1m", "4m", "15m", "1h", "4h", "3d")
+_HISTORY_SPANS = ("14s", "4m", "15m", "1h", "4h", "3d")
+# Under every tie a tweet has its share of the walk's visits, and under these their number too.
+_COUNTED_TIES = ("walk", "lately", "overlap", "any")
 _FOLLOWS_SPANS = ("15m", "4h", "16h", "3d")
 _FLAGS = ("is_reply", "is_quote", "has_media")
-_HABITS = ("delay", "place")
+_HABITS = ("delay", "place", "lull")
+# So many contenders get the features of their audiences, which cost too much for every candidate.
+_SHORTLIST = 256
 
 TWEET_NAMES = (*(f"heat_{span}" for span in timescales.NAMES), "engagements", "age", "quiet", *_FLAGS)
 # The light ranker's share, which needs no walk.
@@ -27,28 +32,29 @@ VIEWER_NAMES = (
     "idle_before",
     "regularity",
     *(f"{which}_{habit}" for habit in _HABITS for which in ("mean", "last", "spread")),
-    *(f"total_{tie}" for tie in TIES),
+    *(f"total_{tie}" for tie in HISTORY_TIES),
 )
 NAMES = (
     *LIGHT_NAMES,
-    *(f"history_{tie}_{span}" for tie in TIES for span in (*_HISTORY_SPANS, *MOMENTS)),
+    *(f"history_{tie}_{span}" for tie in _COUNTED_TIES for span in (*_HISTORY_SPANS, *MOMENTS)),
+    *(f"share_{tie}_{span}" for tie in HISTORY_TIES for span in (*_HISTORY_SPANS, *MOMENTS)),
     *(f"follows_{tie}_{span}" for tie in ("any", "close") for span in _FOLLOWS_SPANS),
     *(f"usual_{habit}" for habit in _HABITS),
+    "passed_over",
+    "written_since_last",
+    "contention",
+    *(f"audience_{name}" for name in audiences.NAMES),
     "simclusters",
     *VIEWER_NAMES,
 )
 _GRID = np.arange(0, 18, 0.125)
 
 
-def _log_visits(visits: Floats) -> Floats:
-    return np.log(visits * np.float32(1000) + 1)
-
-
 class Features:
-    def __init__(self, viewer: Viewer, simclusters: SimClusters) -> None:
+    def __init__(self, viewer: Viewer, simclusters: SimClusters, audience: audiences.Audiences) -> None:
         self.viewer = viewer
         self._catalogue = viewer.graph.catalogue
-        self._simclusters = simclusters
+        self._simclusters, self._audiences = simclusters, audience
 
     def light(self, rows: Ids) -> Floats:
         """A column for each of `LIGHT_NAMES`."""
@@ -69,12 +75,13 @@ class Features:
         """A column for each of `NAMES`."""
         viewer = self.viewer
         light = self.light(rows)
-        now = (light[:, NAMES.index("age")], light[:, NAMES.index("engagements")])
+        now = (light[:, NAMES.index(name)] for name in ("age", "engagements", "quiet"))
         columns = [
             light,
-            _log_visits(viewer.history_walk.sums(ids, rungs(*_HISTORY_SPANS), viewer.moments)),
-            _log_visits(viewer.follows_walk.sums(ids, rungs(*_FOLLOWS_SPANS))),
+            *(log_visits(each).reshape(len(ids), prod(each.shape[1:])) for each in self._visits(ids)),
             *(np.interp(x, _GRID, usual)[:, None] for x, usual in zip(now, self._usual, strict=True)),
+            self._timing(rows),
+            self._of_shortlisted(ids, rows),
             self.similarity(rows)[:, None],
             np.broadcast_to(self._of_viewer, (len(ids), len(VIEWER_NAMES))),
         ]
@@ -84,6 +91,53 @@ class Features:
         return self._simclusters.cosines(self._interests, rows)
 
     @cached_property
+    def contenders(self) -> tuple[Ids, Floats]:
+        return contenders(self.viewer)
+
+    @cached_property
+    def _shortlist(self) -> tuple[Ids, Ids]:
+        """The best contenders that are new to the viewer, in order of id, and the place of each."""
+        ids, appeal = self.contenders
+        best = ids[top(appeal, 2 * _SHORTLIST)]
+        best = best[~self.viewer.has_met(best)][:_SHORTLIST]
+        places = np.argsort(best)
+        return best[places], places
+
+    def _visits(self, ids: Ids) -> tuple[Floats, Floats, Floats]:
+        viewer = self.viewer
+        near, followed = viewer.history_walk, viewer.follows_walk
+        weights = np.hstack(
+            [near.decays(rungs(*_HISTORY_SPANS)), near.moments(viewer.history, viewer.neighbours.lags)]
+        )
+        visits = near.sums(ids, weights)
+        # Of all that the viewer could be shown, not of these, so that a score does not depend on its batch.
+        total = near.total(~viewer.has_met(near.ids), weights)
+        return (
+            visits.take([HISTORY_TIES.index(tie) for tie in _COUNTED_TIES], axis=1),
+            visits * (0.3 / np.maximum(total, np.float32(2e-6))),
+            followed.sums(ids, followed.decays(rungs(*_FOLLOWS_SPANS))),
+        )
+
+    def _of_shortlisted(self, ids: Ids, rows: Ids) -> Floats:
+        shortlist, places = self._shortlist
+        at, listed = locate(shortlist, ids)
+        listed &= rows > 0
+        columns = np.zeros((len(ids), 1 + len(audiences.NAMES)), np.float32)
+        columns[listed, 0] = np.log(2 * _SHORTLIST / (places[at[listed]] + 1))
+        columns[listed, 1:] = self._audiences.features(self.viewer, rows[listed])
+        return columns
+
+    def _timing(self, rows: Ids) -> Floats:
+        """How each tweet's time stands to the viewer's engagements, and to that of the last one's tweet."""
+        history, times = self.viewer.history, self._catalogue.tweets["time"]
+        written = np.where(rows > 0, times[rows], self.viewer.clock)
+        last = self._catalogue.rows(history["other"][:1]).sum()
+        apart = (written - times[last]) * (last > 0)
+        return np.column_stack(
+            [np.log1p(passed_over(history, written)), np.sign(apart) * log_seconds(np.abs(apart) / 60)]
+        )
+
+    @cached_property
     def _interests(self) -> Floats:
         return self._simclusters.interests(self.viewer)
 
@@ -91,11 +145,11 @@ class Features:
         return log_seconds(at - self._catalogue.tweets["time"][rows]) * (rows > 0)
 
     @cached_property
-    def _habits(self) -> tuple[Floats, Floats]:
-        """How old past tweets were when the viewer came to them, and how many had come first."""
-        history = self.viewer.history
+    def _habits(self) -> tuple[Floats, Floats, Floats]:
+        """When the viewer came to past tweets: how old they were, how many had come first, and how long ago."""
+        history, neighbours = self.viewer.history, self.viewer.neighbours
         delays = self._ages(self._catalogue.rows(history["other"]), history["time"])
-        return delays, np.log(np.maximum(self.viewer.neighbours.places, 1))
+        return delays, np.log(np.maximum(neighbours.places, 1)), log_seconds(neighbours.lulls)
 
     @cached_property
     def _usual(self) -> list[Floats]:
@@ -103,7 +157,7 @@ class Features:
         weights = 0.9 ** np.arange(len(self.viewer.history))
         return [
             np.log1p(4 * weights @ (1 / (1 + ((habit[:, None] - _GRID) / width) ** 2)))
-            for habit, width in zip(self._habits, (0.4, 0.2), strict=True)
+            for habit, width in zip(self._habits, (0.4, 0.2, 0.5), strict=True)
         ]
 
     @cached_property
@@ -116,6 +170,6 @@ class Features:
                 np.log1p([len(viewer.engagements), len(viewer.followed)]),
                 log_seconds(np.array([idle, before, abs(idle - before)])),
                 *([x.mean(), x[0], x.std()] if len(x) else [0, 0, 0] for x in self._habits),
-                _log_visits(viewer.neighbours.ties.sum(axis=0)),
+                log_visits(viewer.history_walk.ties.sum(axis=0)),
             ]
         )

@@ -8,34 +8,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from veery_servers.ranking.arrays import Floats, Ids, Table, sum_by, top
+from veery_servers.ranking.arrays import Floats, Ids, Table, top
 from veery_servers.ranking.graph import Graph
-from veery_servers.ranking.timescales import decay, rungs
+from veery_servers.ranking.timescales import decay, log_seconds, rungs
 
-TIES = (
-    "walk",
-    "lately",
-    "last",
-    "adjacent",
-    "led_1m",
-    "led_15m",
-    "led_4h",
-    "trailed_15m",
-    "overlap",
-    "precision",
-    "any",
-)
+TIES = ("walk", "lately", "last", "led_1m", "led_15m", "overlap", "credit", "any")
 _ENGAGERS_PER_TWEET = 128
 _MOST = 192
-_LED = rungs("1m", "15m", "4h")
+_LED = rungs("1m", "15m")
+
+
+class Lags(NamedTuple):
+    """For each neighbour, how long after them the viewer comes, in log seconds. Infinite if not after them."""
+
+    last: Floats
+    usual: Floats
+    spread: Floats
 
 
 class Neighbours(NamedTuple):
     users: Ids
     ties: Floats
     """A column for each of `TIES`."""
+    lags: Lags
     places: Ids
     """For each tweet of the history, how many had engaged before the viewer."""
+    lulls: Floats
+    """For each tweet of the history, the seconds for which none had."""
 
 
 def find_neighbours(graph: Graph, viewer: int, history: Table) -> Neighbours:
@@ -51,29 +50,58 @@ def find_neighbours(graph: Graph, viewer: int, history: Table) -> Neighbours:
     lags = history["time"][items] - np.concatenate([written["time"], edges["time"]])[order]
 
     places = np.bincount(items[lags > 0], minlength=len(history))
-    steps = np.abs(np.arange(len(items)) - items.searchsorted(items) - places[items])
-    rarity = 1 / catalogue.counts(rows)[items]
-    nearness = decay(np.abs(lags), _LED)
-    shared = np.empty((len(items), 9), np.float32, order="F")
-    shared[:, 0] = rarity
-    shared[:, 1] = np.sqrt(rarity) * (0.6 ** np.arange(len(history)))[items]
-    shared[:, 2] = np.sqrt(rarity) * (items == 0)
-    shared[:, 3] = 1 / np.maximum(steps, 1) ** 2
-    shared[:, 4:7] = nearness * (lags >= 0)[:, None]
-    shared[:, 7] = nearness[:, 1] * (lags < 0)
-    shared[:, 8] = 1
-    users, ties = sum_by(users, shared)
-
-    strength = ties[:, 0] * 4 + ties[:, 1] + ties[:, 3] / 4 + ties[:, 8] ** 2 / (4 * len(history) + 1)
+    starts = items.searchsorted(np.arange(len(history)))
+    lulls = np.full(len(history), np.inf)
+    lulls[places > 0] = lags[(starts + places - 1)[places > 0]].clip(0)
+    steps = np.abs(np.arange(len(items)) - (starts + places)[items])
+    rarity, latest = 1 / catalogue.counts(rows), np.arange(len(history))
+    users, owners = np.unique(users, return_inverse=True)
+    walk, lately, last, shared = (
+        np.bincount(owners, weights[items])
+        for weights in (rarity, rarity**0.5 * 0.6**latest, rarity**0.5 * (latest == 0), np.ones(len(history)))
+    )
+    adjacent = np.bincount(owners, 1 / np.maximum(steps, 1) ** 2)
+    strength = walk * 4 + lately + adjacent / 4 + shared**2 / (4 * len(history) + 1)
     best = top(np.where(users == viewer, -1, strength), _MOST)
     best = best[users[best] != viewer]
-    users, ties = users[best], ties[best]
-    degrees = np.maximum(graph.by_user.degrees(users), ties[:, 8])
-    # Being near once is chance. Powers make a habit count for more than as many coincidences.
-    ties[:, 4:8] = ties[:, 4:8] ** 2 / np.sqrt(degrees * len(history))[:, None]
-    precision = (ties[:, 8] / (degrees + 1)) ** 2
-    ties[:, 8] = (ties[:, 8] / np.sqrt((degrees + 1) * (len(history) + 1))) ** 4 * 10
-    ties[:, 0] /= np.sqrt(degrees)
-    ties = np.column_stack([ties, precision, np.full(len(users), 0.02)]).astype(np.float32)
+
+    slots = np.full(len(users), -1)
+    slots[best] = np.arange(len(best))
+    kept = slots[owners] >= 0
+    owners, items, lags = slots[owners[kept]], items[kept], lags[kept]
+    degrees = np.maximum(graph.by_user.degrees(users[best]), shared[best])
+    nearness = decay(np.abs(lags), _LED).T * (lags >= 0)
+    ties = np.column_stack(
+        [
+            walk[best] / np.sqrt(degrees),
+            lately[best],
+            last[best],
+            # Being near once is chance. Powers make a habit count for more than as many coincidences.
+            *(np.bincount(owners, each) ** 2 / np.sqrt(degrees * len(history)) for each in nearness),
+            (shared[best] / np.sqrt((degrees + 1) * (len(history) + 1))) ** 4 * 10,
+            _credit(owners, items, lags) ** 2 / 5,
+            np.full(len(best), 0.02),
+        ]
+    ).astype(np.float32)
     ties[ties < 1e-9] = 0
-    return Neighbours(users, ties, places)
+    return Neighbours(users[best], ties, _lags(owners, items, lags), places, lulls)
+
+
+def _credit(owners: Ids, items: Ids, lags: Floats) -> Floats:
+    """Shares out each of the viewer's engagements among those who came before: most to the near and regular."""
+    led = lags >= 0
+    claims = led * np.bincount(owners, led)[owners] ** 2 / np.sqrt(np.abs(lags) + 30)
+    return np.bincount(owners, claims / (np.bincount(items, claims)[items] + 1e-9) * 0.9**items).astype(float)
+
+
+def _lags(owners: Ids, items: Ids, lags: Floats) -> Lags:
+    led, logs = lags >= 0, log_seconds(lags)
+    weights = led * 0.8**items
+    times, total = np.bincount(owners, led), np.bincount(owners, weights) + 1e-12
+    usual = np.bincount(owners, weights * logs) / total
+    variance = np.bincount(owners, weights * (logs - usual[owners]) ** 2) / total
+    return Lags(
+        np.where(led, logs, np.inf)[np.unique(owners, return_index=True)[1]],
+        np.where(times > 0, usual, np.inf),
+        np.sqrt(variance + 0.5 / np.maximum(times, 1) ** 2),
+    )

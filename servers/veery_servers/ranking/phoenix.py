@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from veery_servers.ranking.actions import PREDICTED, Action
-from veery_servers.ranking.arrays import Ids
+from veery_servers.ranking.arrays import Ids, buckets
 from veery_servers.ranking.features import NAMES, VIEWER_NAMES
 from veery_servers.ranking.layers import Parameters, Shapes, Tensor, dense, dense_shapes, normalise, relu
 from veery_servers.ranking.timescales import HALF_LIVES, decay
@@ -36,9 +36,8 @@ class Past(NamedTuple):
 
 def hashes(tweets: Ids, authors: Ids) -> Tensor:
     """Two buckets for each tweet and two for its author."""
-    keys = np.column_stack([tweets, tweets, authors, authors]).astype(np.uint64) * _MULTIPLIERS
-    keys = (keys ^ keys >> np.uint64(32)) * _MULTIPLIERS
-    return (keys >> np.uint64(64 - _BUCKET_BITS)).astype(np.int16)
+    keys = np.column_stack([tweets, tweets, authors, authors])
+    return buckets(keys, _BUCKET_BITS, _MULTIPLIERS).astype(np.int16)
 
 
 def past_of(viewer: Viewer) -> Past:
@@ -107,7 +106,8 @@ def rank(parameters: Parameters, past: Past, candidates: Tensor, features: Tenso
     x = _embed(parameters, candidates) + dense(parameters, "features", features)
     for layer in _LAYERS:
         x = _layer(parameters, layer, x, context, past.present)
-        context = _layer(parameters, layer, context, context, past.present)
+        if layer != _LAYERS[-1]:
+            context = _layer(parameters, layer, context, context, past.present)
     return dense(parameters, "heads", x)
 
 

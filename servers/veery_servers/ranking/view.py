@@ -12,10 +12,8 @@ from veery_servers.ranking.features import Features
 from veery_servers.ranking.layers import sigmoid
 from veery_servers.ranking.models import Models
 from veery_servers.ranking.results import Candidates, Scores, Source
-from veery_servers.ranking.simclusters import SimClusters
 from veery_servers.ranking.sources import OUT_OF_NETWORK
 from veery_servers.ranking.timescales import DAY
-from veery_servers.ranking.viewer import Viewer
 
 _PROOF_SCAN = 1024
 _SUGGESTING_TWEETS = 300
@@ -23,10 +21,10 @@ _SIGNS = np.where(np.isin(PREDICTED, NEGATIVE), -1, 1)
 
 
 class View:
-    def __init__(self, viewer: Viewer, simclusters: SimClusters, models: Models) -> None:
-        self.features = Features(viewer, simclusters)
-        self._viewer, self._models = viewer, models
-        self._catalogue = viewer.graph.catalogue
+    def __init__(self, features: Features, models: Models) -> None:
+        self.features = features
+        self._viewer, self._models = features.viewer, models
+        self._catalogue = features.viewer.graph.catalogue
         self._offers: dict[tuple[Source, float], Ids] = {}
         self._scores: Scores | None = None
 

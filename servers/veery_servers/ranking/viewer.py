@@ -10,6 +10,7 @@ from veery_servers.ranking.graph import Graph
 from veery_servers.ranking.neighbours import TIES, Neighbours, find_neighbours
 from veery_servers.ranking.walk import Walk
 
+HISTORY_TIES = (*TIES, "precision")
 _HISTORY = 48
 _FOLLOWED_SEEDS = 128
 _SILENCE_SECONDS = 60
@@ -43,16 +44,15 @@ class Viewer:
 
     @cached_property
     def history_walk(self) -> Walk:
-        return Walk(self.graph, self.neighbours.users, self.neighbours.ties, self.clock)
+        """Its ties are `HISTORY_TIES`."""
+        walk = Walk(self.graph, self.neighbours.users, self.neighbours.ties, self.clock)
+        walk.add_precision(among(np.sort(self.engagements["other"]), walk.ids))
+        return walk
 
     @cached_property
     def affinities(self) -> Floats:
         """One weight for each user of `history_walk`."""
         return self.neighbours.ties @ _AFFINITY
-
-    @cached_property
-    def moments(self) -> Floats:
-        return self.history_walk.moments(self.history)
 
     @cached_property
     def follows_walk(self) -> Walk:

@@ -6,14 +6,11 @@ import numpy as np
 
 from veery_servers.ranking import phoenix
 from veery_servers.ranking.arrays import Floats, Ids, Table, top
-from veery_servers.ranking.features import NAMES
+from veery_servers.ranking.features import NAMES, Features
 from veery_servers.ranking.layers import Tensor
-from veery_servers.ranking.timescales import rungs
 from veery_servers.ranking.training.replay import Replay
-from veery_servers.ranking.viewer import Viewer
 
 _CANDIDATES = 24
-_FAST, _SLOW = rungs("4m", "16h")
 
 
 class Examples(NamedTuple):
@@ -41,7 +38,7 @@ def collect(replay: Replay, requests: Table, random: np.random.Generator) -> Exa
     for index, (user, tweet, time) in enumerate(requests[["user", "tweet", "time"]].tolist()):
         source = replay.view(user, time).features
         catalogue = source.viewer.graph.catalogue
-        others, weights = _sample(source.viewer, tweet, random)
+        others, weights = _sample(source, tweet, random)
         ids = np.append(tweet, others)
         rows = catalogue.rows(ids)
         features[index, : len(ids)] = source.full(ids, rows)
@@ -52,22 +49,10 @@ def collect(replay: Replay, requests: Table, random: np.random.Generator) -> Exa
     return Examples(features, hashes, stands_for, requests["actions"], requests["welcome"], past)
 
 
-def _sample(viewer: Viewer, chosen: int, random: np.random.Generator) -> tuple[Ids, Floats]:
+def _sample(source: Features, chosen: int, random: np.random.Generator) -> tuple[Ids, Floats]:
     """Priority sampling: likely rivals are nearly always drawn, and the weights keep sums unbiased."""
+    viewer, (ids, appeal) = source.viewer, source.contenders
     catalogue = viewer.graph.catalogue
-    shelf = catalogue.shelf()
-    near, followed = viewer.history_walk, viewer.follows_walk
-    heat = np.exp(catalogue.log_heat(shelf, viewer.clock, [_FAST, _SLOW]).clip(-30) * [0.5, 0.7])
-    offers = [
-        (catalogue.tweets["id"][shelf], _shares(heat[:, 0]) + _shares(heat[:, 1]) / 2),
-        (
-            near.ids,
-            sum(_shares(near.visits(viewer.affinities, rung) ** 0.7) for rung in (_FAST, _SLOW, _SLOW)),
-        ),
-        (followed.ids, _shares(followed.visits(followed.ties.sum(axis=1), _SLOW)) * 2),
-    ]
-    ids, places = np.unique(np.concatenate([ids for ids, _ in offers]), return_inverse=True)
-    appeal = np.bincount(places, np.concatenate([shares for _, shares in offers])) + 0.2 / max(1, len(ids))
     priorities = appeal / (1 - random.random(len(ids)))
     best = top(priorities, 16 * _CANDIDATES)
     allowed = viewer.may_be_shown(ids[best], catalogue.rows(ids[best]), np.inf) & (ids[best] != chosen)
@@ -75,7 +60,3 @@ def _sample(viewer: Viewer, chosen: int, random: np.random.Generator) -> tuple[I
     threshold = priorities[best[-1]] if len(best) == _CANDIDATES else 0
     best = best[: _CANDIDATES - 1]
     return ids[best], np.maximum(1, threshold / appeal[best])
-
-
-def _shares(weights: Floats) -> Floats:
-    return weights / (float(weights.sum()) + 1e-30)

@@ -57,7 +57,7 @@ def fit(
         start = initial(shapes, random)
         start["heads.bias"][0] = _STARTING_ODDS
         loss = _ranker_loss(ranker, actions["prior"])
-        rankers[name] = descend(loss, start, earlier, random, epochs=epochs, rate=0.006, shrink=0.1)
+        rankers[name] = descend(loss, start, earlier, random, epochs=epochs, rate=0.006, shrink=0.2)
         odds[name] = ranker(rankers[name], later)[..., 0]
 
     progress("fitting the two towers, RealGraph and the light ranker")
