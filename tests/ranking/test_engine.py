@@ -8,6 +8,7 @@ import pytest
 
 from tests.ranking.world import NOW, engine_of, group_of, history_of, page_of
 from veery_servers.ranking import Action, Engine, History, Signal, Source, Tweet
+from veery_servers.ranking.features import NAMES
 
 HISTORY = history_of(300)
 
@@ -104,6 +105,32 @@ def test_memory_is_bounded_and_an_old_import_does_not_push_out_the_news():
     assert engine.sizes()["tweets"] <= 100
     assert engine.sizes()["engagements"] <= 400
     assert set(range(280, 301)) <= set(engine.view(999, [], NOW).retrieve().ids.tolist())
+
+
+def test_a_tweet_is_known_by_what_else_its_audience_likes():
+    engine = Engine()
+    engine.add_tweets(Tweet(n, 100 + n, NOW - 900) for n in range(1, 6))
+    # User 2 is the viewer's neighbour. User 3 has their taste and user 4 does not; neither is a neighbour.
+    likes = [(1, 1), (2, 1), (2, 2), (3, 2), (3, 4), (4, 3), (4, 5)]
+    engine.add_signals(Signal(user, tweet, Action.LIKE, NOW - 60) for user, tweet in likes)
+
+    def tastes():
+        return engine.view(1, [], NOW).score([4, 5]).features[:, NAMES.index("audience_any")]
+
+    assert (tastes() > 0).tolist() == [True, False]
+    engine.undo([(3, 2, Action.LIKE)])
+    engine.add_signals([Signal(4, 2, Action.LIKE, NOW - 30)])
+    assert (tastes() > 0).tolist() == [False, True]
+
+
+def test_a_tweet_is_due_as_long_after_a_neighbour_as_the_viewer_usually_is():
+    engine = Engine()
+    engine.add_tweets(Tweet(n, 2, NOW - n * 10_000) for n in range(1, 6))
+    engine.add_signals(Signal(1, n, Action.LIKE, NOW - n * 10_000 + 600) for n in range(1, 6))
+    engine.add_tweets([Tweet(6, 2, NOW - 30), Tweet(7, 2, NOW - 600), Tweet(8, 2, NOW - 5000)])
+    features = engine.view(1, [], NOW).score([6, 7, 8]).features
+    for lag in ("last_lag", "usual_lag"):
+        assert features[:, NAMES.index(f"history_overlap_{lag}")].argmax() == 1
 
 
 def test_the_score_is_the_weighted_sum_and_stays_positive():

@@ -113,6 +113,18 @@ def test_jax_and_numpy_compute_the_same_towers(engine):
     np.testing.assert_allclose(in_jax, phoenix.viewer_tower(towers, past), atol=1e-4)
 
 
+def test_the_towers_do_not_take_a_new_tweet_for_the_one_that_it_replaced(engine):
+    def offer(engine):
+        return engine.view(1, [], NOW).offer(Source.PHOENIX, np.inf).tolist()
+
+    fresh = engine_of(HISTORY, engine.models)
+    offer(engine)
+    for each in (engine, fresh):
+        each.remove_tweets(range(1, 50))
+        each.add_tweets(Tweet(1000 + n, 1 + n, NOW - 60) for n in range(1, 50))
+    assert offer(engine)[:50] == offer(fresh)[:50]
+
+
 def test_a_brand_new_tweet_is_ranked_by_its_author(engine):
     engine.add_tweets([Tweet(1001, 9, NOW - 400), Tweet(1002, 10, NOW - 400)])
     view = engine.view(1, [9], NOW)

@@ -108,7 +108,7 @@ def _pace(seconds: Floats, gaps: Ids) -> Floats:
 
 
 def _tastes(viewer: Viewer) -> Floats:
-    """After a row of zeros, for each tweet of the history walk, the share of its engagers who are neighbours."""
+    """Zeros, then for each tweet of the history walk the share of its engagers who are neighbours."""
     walk, catalogue = viewer.history_walk, viewer.graph.catalogue
     engagements = catalogue.counts(catalogue.rows(walk.ids)) + _PRIOR_ENGAGEMENTS
     tastes = np.zeros((len(walk.ids) + 1, len(_TASTES)), np.float32)

@@ -79,9 +79,9 @@ class Catalogue:
 
     def log_heat(self, rows: Ids, now: float, on: Sequence[int] = range(len(RATES))) -> Floats:
         """The logarithms of the decayed counts, a column for each of the rungs."""
-        decayed = self._heat.take(rows, axis=0).take(on, axis=1) - now * RATES[on]
-        heat = np.minimum(decayed, np.log(self.counts(rows))[:, None])
-        return np.where(rows[:, None] > 0, heat, 0.0)
+        # Worked out a rung at a time, since numpy is slow along short rows.
+        heat = self._heat.take(np.add.outer(on, rows * len(RATES))) - now * RATES[on, None]
+        return (np.minimum(heat, np.log(self.counts(rows))) * (rows > 0)).T
 
     def shelf(self) -> Ids:
         """The rows of the few thousand hottest and newest tweets: what a source may scan for a request."""

@@ -13,6 +13,8 @@ from veery_servers.ranking.graph import Graph
 from veery_servers.ranking.models import Models
 from veery_servers.ranking.records import Signal, Tweet
 from veery_servers.ranking.simclusters import SimClusters
+from veery_servers.ranking.sources import Request
+from veery_servers.ranking.towers import Towers
 from veery_servers.ranking.view import View
 from veery_servers.ranking.viewer import Viewer
 
@@ -42,6 +44,7 @@ class Engine:
     def use(self, models: Models) -> None:
         self.models = models if self._weights is None else models.weighted(self._weights)
         self._simclusters = SimClusters(self._graph, models.communities)
+        self._towers = Towers(self._graph.catalogue, models.towers)
 
     def add_tweets(self, tweets: Iterable[Tweet]) -> None:
         self._graph.add_tweets(tweets)
@@ -74,7 +77,5 @@ class Engine:
     def view(self, viewer: int, followed: ArrayLike, now: float) -> View:
         """One request's view. Its methods share their work; drop it before the engine is next changed."""
         accounts = np.unique(np.asarray(followed, np.int64))
-        return View(
-            Features(Viewer(self._graph, viewer, accounts, now), self._simclusters, self._audiences),
-            self.models,
-        )
+        features = Features(Viewer(self._graph, viewer, accounts, now), self._simclusters, self._audiences)
+        return View(Request(features, self.models, self._towers))

@@ -73,7 +73,6 @@ class Features:
 
     def full(self, ids: Ids, rows: Ids) -> Floats:
         """A column for each of `NAMES`."""
-        viewer = self.viewer
         light = self.light(rows)
         now = (light[:, NAMES.index(name)] for name in ("age", "engagements", "quiet"))
         columns = [
@@ -106,9 +105,8 @@ class Features:
     def _visits(self, ids: Ids) -> tuple[Floats, Floats, Floats]:
         viewer = self.viewer
         near, followed = viewer.history_walk, viewer.follows_walk
-        weights = np.hstack(
-            [near.decays(rungs(*_HISTORY_SPANS)), near.moments(viewer.history, viewer.neighbours.lags)]
-        )
+        moments = near.moments(viewer.history, viewer.neighbours.lags)
+        weights = np.ascontiguousarray(np.hstack([near.decays(rungs(*_HISTORY_SPANS)), moments]))
         visits = near.sums(ids, weights)
         # Of all that the viewer could be shown, not of these, so that a score does not depend on its batch.
         total = near.total(~viewer.has_met(near.ids), weights)
@@ -146,7 +144,7 @@ class Features:
 
     @cached_property
     def _habits(self) -> tuple[Floats, Floats, Floats]:
-        """When the viewer came to past tweets: how old they were, how many had come first, and how long ago."""
+        """When the viewer came to past tweets: their age, how many had come first, and how long before."""
         history, neighbours = self.viewer.history, self.viewer.neighbours
         delays = self._ages(self._catalogue.rows(history["other"]), history["time"])
         return delays, np.log(np.maximum(neighbours.places, 1)), log_seconds(neighbours.lulls)

@@ -35,4 +35,6 @@ def sigmoid(x: Tensor) -> Tensor:
 
 
 def standardise(scaling: Parameters, features: Tensor) -> Tensor:
-    return ((features - scaling["mean"]) * scaling["scale"]).clip(-5, 5)
+    x = features - scaling["mean"]
+    x *= scaling["scale"]  # in place under numpy
+    return x.clip(-5, 5)

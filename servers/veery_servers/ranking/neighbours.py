@@ -19,7 +19,7 @@ _LED = rungs("1m", "15m")
 
 
 class Lags(NamedTuple):
-    """For each neighbour, how long after them the viewer comes, in log seconds. Infinite if not after them."""
+    """How long after each neighbour the viewer comes, in log seconds. Infinite if not after them."""
 
     last: Floats
     usual: Floats
@@ -88,7 +88,7 @@ def find_neighbours(graph: Graph, viewer: int, history: Table) -> Neighbours:
 
 
 def _credit(owners: Ids, items: Ids, lags: Floats) -> Floats:
-    """Shares out each of the viewer's engagements among those who came before: most to the near and regular."""
+    """Shares each of the viewer's engagements among those who came before: most to the near and regular."""
     led = lags >= 0
     claims = led * np.bincount(owners, led)[owners] ** 2 / np.sqrt(np.abs(lags) + 30)
     return np.bincount(owners, claims / (np.bincount(items, claims)[items] + 1e-9) * 0.9**items).astype(float)

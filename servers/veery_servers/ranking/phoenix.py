@@ -18,7 +18,7 @@ from veery_servers.ranking.viewer import Viewer
 _LENGTH = 15
 _BUCKET_BITS = 14
 _EMBEDDING = 16
-_WIDTH = 32
+WIDTH = 32
 _EVENT = max(Action) + 1 + len(HALF_LIVES)
 _MULTIPLIERS = np.array(
     [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F], np.uint64
@@ -56,17 +56,17 @@ def past_of(viewer: Viewer) -> Past:
 
 def _shapes(layers: tuple[str, ...], others: dict[str, tuple[int, int]]) -> Shapes:
     square = ("query", "key", "value", "expand", "contract")
-    sizes = {f"{layer}.{name}": (_WIDTH, _WIDTH) for layer in layers for name in square}
-    inputs = {"entity": (2 * _EMBEDDING, _WIDTH), "event": (_EVENT, _WIDTH)}
+    sizes = {f"{layer}.{name}": (WIDTH, WIDTH) for layer in layers for name in square}
+    inputs = {"entity": (2 * _EMBEDDING, WIDTH), "event": (_EVENT, WIDTH)}
     return {"table": (1 << _BUCKET_BITS, _EMBEDDING), **dense_shapes(sizes | inputs | others)}
 
 
 RANKER_SHAPES = _shapes(
     _LAYERS,
     {
-        "viewer": (len(VIEWER_NAMES), _WIDTH),
-        "features": (len(NAMES), _WIDTH),
-        "heads": (_WIDTH, 1 + len(PREDICTED)),
+        "viewer": (len(VIEWER_NAMES), WIDTH),
+        "features": (len(NAMES), WIDTH),
+        "heads": (WIDTH, 1 + len(PREDICTED)),
     },
 )
 TOWER_SHAPES = _shapes(_LAYERS[:1], {})
@@ -87,7 +87,7 @@ def _layer(parameters: Parameters, layer: str, x: Tensor, context: Tensor, prese
     """Each token of `x` attends to the context and to itself. Nothing passes between them."""
     xp = x.__array_namespace__()
     own, context = normalise(x), normalise(context)
-    query = dense(parameters, f"{layer}.query", own) / _WIDTH**0.5
+    query = dense(parameters, f"{layer}.query", own) / WIDTH**0.5
     to_self = xp.einsum("...i,...i->...", query, dense(parameters, f"{layer}.key", own))[..., None, :]
     to_context = dense(parameters, f"{layer}.key", context) @ query.mT
     logits = xp.concat([to_self, xp.where(present[..., None], to_context, -1e9)], axis=-2)
@@ -112,10 +112,10 @@ def rank(parameters: Parameters, past: Past, candidates: Tensor, features: Tenso
 
 
 def tweet_tower(parameters: Parameters, candidates: Tensor) -> Tensor:
-    return normalise(_embed(parameters, candidates)) / _WIDTH**0.5
+    return normalise(_embed(parameters, candidates)) / WIDTH**0.5
 
 
 def viewer_tower(parameters: Parameters, past: Past) -> Tensor:
     context = _context(parameters, past)
     x = _layer(parameters, _LAYERS[0], context, context, past.present)
-    return normalise((x * past.present[..., None]).sum(axis=-2)) / _WIDTH**0.5
+    return normalise((x * past.present[..., None]).sum(axis=-2)) / WIDTH**0.5

@@ -49,6 +49,8 @@ class Scores:
     weights: Floats
     models: Mapping[str, Floats]
     """By model, the log-odds of an engagement that it contributed."""
+    features: Floats
+    """A column for each of `features.NAMES`."""
 
     def actions(self, index: int) -> dict[Action, tuple[float, float]]:
         """For one tweet, each action's probability and weight."""

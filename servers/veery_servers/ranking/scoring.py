@@ -25,10 +25,10 @@ def score(models: Models, features: Features, ids: Ids) -> Scores:
     catalogue = features.viewer.graph.catalogue
     rows = catalogue.rows(ids)
     authors = catalogue.tweets["author"][rows]
-    inputs = features.full(ids, rows)
+    raw = features.full(ids, rows)
     heads = np.zeros((len(ids), len(PREDICTED)))
     if models.trained:
-        inputs = standardise(models.scaling, inputs)
+        inputs = standardise(models.scaling, raw)
         past = phoenix.past_of(features.viewer)
         outputs = {
             "heavy": masknet(models.heavy, inputs),
@@ -37,11 +37,11 @@ def score(models: Models, features: Features, ids: Ids) -> Scores:
         odds = {name: models.blend[name] * output[:, 0] for name, output in outputs.items()}
         heads += sum(output[:, 1:] for output in outputs.values()) / len(outputs)
     else:
-        odds = untrained_odds(inputs)
+        odds = untrained_odds(raw)
     actions, weights = models.actions, models.worth
     shares = actions["scale"] * sigmoid(actions["prior"] + actions["learned"] * heads)
     probabilities = sigmoid(np.sum(list(odds.values()), axis=0, dtype=float))[:, None] * shares
     total = probabilities @ weights
     # Negative sums keep their order in the sliver under the lowest positive one.
     positive = np.where(total >= 0, total + _FLOOR, _FLOOR / (1 + np.abs(total)))
-    return Scores(ids, authors, positive, probabilities, weights, odds)
+    return Scores(ids, authors, positive, probabilities, weights, odds, raw)

@@ -1,14 +1,15 @@
 """The candidate sources. Each gives tweets and its own opinion of them, for retrieval to choose among."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from veery_servers.ranking import phoenix
 from veery_servers.ranking.arrays import Floats, Ids, top
 from veery_servers.ranking.features import Features
 from veery_servers.ranking.models import Models
 from veery_servers.ranking.results import Source
+from veery_servers.ranking.towers import Towers
 from veery_servers.ranking.viewer import Viewer
 from veery_servers.ranking.walk import Walk
 
@@ -19,46 +20,54 @@ _LEAST_COSINE = 0.1
 _MOST_PER_WALK = 1024
 
 
+class Request(NamedTuple):
+    features: Features
+    models: Models
+    towers: Towers
+
+    @property
+    def viewer(self) -> Viewer:
+        return self.features.viewer
+
+
 def _most_visited(viewer: Viewer, walk: Walk, visits: Floats) -> Offer:
     best = top(np.where(viewer.has_met(walk.ids), -1, visits), _MOST_PER_WALK)
     return viewer.graph.catalogue.rows(walk.ids[best]), visits[best]
 
 
-def _from_follows(features: Features, models: Models) -> Offer:
-    walk, rung = features.viewer.follows_walk, int(models.rungs[Source.GRAPHJET_FOLLOWS])
-    return _most_visited(features.viewer, walk, walk.visits(walk.ties.sum(axis=1), rung))
+def _from_follows(request: Request) -> Offer:
+    walk, rung = request.viewer.follows_walk, int(request.models.rungs[Source.GRAPHJET_FOLLOWS])
+    return _most_visited(request.viewer, walk, walk.visits(walk.ties.sum(axis=1), rung))
 
 
-def _from_history(features: Features, models: Models) -> Offer:
-    walk, rung = features.viewer.history_walk, int(models.rungs[Source.GRAPHJET_HISTORY])
-    return _most_visited(features.viewer, walk, walk.visits(features.viewer.affinities, rung))
+def _from_history(request: Request) -> Offer:
+    walk, rung = request.viewer.history_walk, int(request.models.rungs[Source.GRAPHJET_HISTORY])
+    return _most_visited(request.viewer, walk, walk.visits(request.viewer.affinities, rung))
 
 
-def _from_communities(features: Features, models: Models) -> Offer:
-    rows = features.viewer.graph.catalogue.shelf()
-    cosines = features.similarity(rows)
+def _from_communities(request: Request) -> Offer:
+    rows = request.viewer.graph.catalogue.shelf()
+    cosines = request.features.similarity(rows)
     near = cosines > _LEAST_COSINE
     return rows[near], cosines[near]
 
 
-def _from_towers(features: Features, models: Models) -> Offer:
-    viewer, catalogue = features.viewer, features.viewer.graph.catalogue
-    if not models.towers or not len(viewer.history):
+def _from_towers(request: Request) -> Offer:
+    viewer, catalogue = request.viewer, request.viewer.graph.catalogue
+    if not request.models.towers or not len(viewer.history):
         return _NOTHING
     rows = catalogue.shelf()
-    tweets = phoenix.hashes(catalogue.tweets["id"][rows], catalogue.tweets["author"][rows])
-    wanted = phoenix.viewer_tower(models.towers, phoenix.past_of(viewer))
-    return rows, phoenix.tweet_tower(models.towers, tweets) @ wanted
+    return rows, request.towers.cosines(viewer, rows)
 
 
-def _popular(features: Features, models: Models) -> Offer:
-    catalogue, rung = features.viewer.graph.catalogue, int(models.rungs[Source.POPULAR])
+def _popular(request: Request) -> Offer:
+    catalogue, rung = request.viewer.graph.catalogue, int(request.models.rungs[Source.POPULAR])
     rows = catalogue.shelf()
-    return rows, catalogue.log_heat(rows, features.viewer.clock, [rung])[:, 0]
+    return rows, catalogue.log_heat(rows, request.viewer.clock, [rung])[:, 0]
 
 
 # In the order in which they choose, each with its share of the room that those before it left.
-OUT_OF_NETWORK: dict[Source, tuple[Callable[[Features, Models], Offer], float]] = {
+OUT_OF_NETWORK: dict[Source, tuple[Callable[[Request], Offer], float]] = {
     Source.GRAPHJET_FOLLOWS: (_from_follows, 0.3),
     Source.GRAPHJET_HISTORY: (_from_history, 0.45),
     Source.SIMCLUSTERS: (_from_communities, 0.3),

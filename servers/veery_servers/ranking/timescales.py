@@ -24,9 +24,9 @@ def rungs(*names: str) -> list[int]:
 
 def decay(ages: Floats, on: Sequence[int]) -> Floats:
     """A row for each age and a column for each of the rungs."""
-    exponents = np.multiply.outer(ages.astype(np.float32), -RATES[list(on)].astype(np.float32))
+    exponents = np.multiply.outer(-RATES[list(on)].astype(np.float32), ages.astype(np.float32))
     # The floor keeps products out of the subnormal range, where arithmetic is many times slower.
-    factors: Floats = np.exp(exponents.clip(-30, 0))
+    factors: Floats = np.exp(exponents.clip(-30, 0)).T
     return factors
 
 

@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike
 from veery_servers.ranking import logistic, scoring
 from veery_servers.ranking.actions import NEGATIVE, PREDICTED, PUBLIC
 from veery_servers.ranking.arrays import Floats, Ids, among, sum_by, top
-from veery_servers.ranking.features import Features
 from veery_servers.ranking.layers import sigmoid
-from veery_servers.ranking.models import Models
 from veery_servers.ranking.results import Candidates, Scores, Source
-from veery_servers.ranking.sources import OUT_OF_NETWORK
+from veery_servers.ranking.sources import OUT_OF_NETWORK, Request
 from veery_servers.ranking.timescales import DAY
 
 _PROOF_SCAN = 1024
@@ -21,10 +19,10 @@ _SIGNS = np.where(np.isin(PREDICTED, NEGATIVE), -1, 1)
 
 
 class View:
-    def __init__(self, features: Features, models: Models) -> None:
-        self.features = features
-        self._viewer, self._models = features.viewer, models
-        self._catalogue = features.viewer.graph.catalogue
+    def __init__(self, request: Request) -> None:
+        self._request, self.features = request, request.features
+        self._viewer, self._models = request.viewer, request.models
+        self._catalogue = request.viewer.graph.catalogue
         self._offers: dict[tuple[Source, float], Ids] = {}
         self._scores: Scores | None = None
 
@@ -55,7 +53,7 @@ class View:
     def offer(self, source: Source, max_age: float) -> Ids:
         """All that one out-of-network source has for the viewer, best first."""
         if (source, max_age) not in self._offers:
-            rows, merit = OUT_OF_NETWORK[source][0](self.features, self._models)
+            rows, merit = OUT_OF_NETWORK[source][0](self._request)
             ids = self._catalogue.tweets["id"][rows]
             fresh = self._viewer.may_be_shown(ids, rows, max_age)
             self._offers[source, max_age] = ids[fresh][np.argsort(-merit[fresh])]
@@ -112,6 +110,8 @@ class View:
         return best
 
     def _light_ranked(self, ids: Ids, max_age: float) -> Ids:
+        if not len(ids):
+            return ids
         rows = self._catalogue.rows(ids)
         fresh = self._viewer.may_be_shown(ids, rows, max_age) | ((rows == 0) & ~self._viewer.has_met(ids))
         odds = logistic.light(self._models.logistic, self.features.light(rows[fresh]))

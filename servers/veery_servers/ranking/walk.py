@@ -20,7 +20,9 @@ _FADING = 0.85 ** np.arange(_EDGES_PER_USER)
 
 
 def log_visits(visits: Floats) -> Floats:
-    return np.log(visits * np.float32(1000) + 1)
+    scaled = visits * np.float32(1000)
+    scaled += 1
+    return np.log(scaled, out=scaled)
 
 
 def passed_over(history: Table, times: Floats) -> Ids:
@@ -54,7 +56,7 @@ class Walk:
     def moments(self, history: Table, lags: Lags) -> Floats:
         """For each edge, how it stands to the viewer's own engagements: a column for each of `MOMENTS`."""
         edges, owners, count = self._edges, self._owners, len(self._edges)
-        moments = np.zeros((count, len(MOMENTS)), np.float32)
+        moments = np.zeros((count, len(MOMENTS)), np.float32, order="F")
         if count:
             moments[:, 0] = edges["action"] == WROTE
             # Each time that the viewer has chosen something else since counts against the tweet.

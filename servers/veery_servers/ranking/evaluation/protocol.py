@@ -77,11 +77,11 @@ def _rankings(view: View, models: Models, posts: Ids) -> Iterator[_Ranking]:
         offered = view.offer(source, np.inf)
         yield f"source alone: {source}", offered, -np.arange(len(offered), dtype=float)
 
-    features = view.features.full(posts, rows)
+    scores = view.score(posts)
+    features = scores.features
     yield "model alone: untrained", posts, np.sum(list(untrained_odds(features).values()), axis=0)
     yield "model alone: realgraph", posts, logistic.realgraph(models.logistic, features)
     yield "model alone: light", posts, logistic.light(models.logistic, features)
-    scores = view.score(posts)
     if models.trained:
         for name, odds in scores.models.items():
             yield f"model alone: {name}", posts, odds
