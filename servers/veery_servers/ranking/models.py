@@ -38,8 +38,8 @@ def _untrained_actions() -> Parameters:
     }
 
 
-def _by_name(weights: Mapping[Action, float]) -> Parameters:
-    return {action.name: weight for action, weight in {**DEFAULT_WEIGHTS, **weights}.items()}
+def _weights(given: Mapping[Action, float]) -> Parameters:
+    return {"actions": np.array([given.get(action, DEFAULT_WEIGHTS[action]) for action in PREDICTED], float)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class Models:
     towers: Parameters = field(default_factory=dict)
     blend: Parameters = field(default_factory=dict)
     """The shares of `heavy` and `phoenix` in the log-odds."""
-    weights: Parameters = field(default_factory=lambda: _by_name({}))
+    weights: Parameters = field(default_factory=lambda: _weights({}))
     """What each action is worth. The operator sets these, and training judges models by them."""
 
     @property
@@ -70,11 +70,11 @@ class Models:
     @property
     def worth(self) -> Floats:
         """The weight of each of `PREDICTED`."""
-        return np.array([self.weights[action.name] for action in PREDICTED], float)
+        return np.asarray(self.weights["actions"])
 
     def weighted(self, weights: Mapping[Action, float]) -> Self:
         """An action that `weights` leaves out gets its default weight."""
-        return replace(self, weights=_by_name(weights))
+        return replace(self, weights=_weights(weights))
 
     def half_lives(self) -> dict[Source, float]:
         """In seconds."""
