@@ -78,6 +78,7 @@ def test_models_are_judged_by_the_weights_that_serve(outcome, refit):
 
 def test_no_check_is_placed_in_the_period_that_was_trained_on():
     held = reactions_in(HISTORY)[-300:]
+    held["written"] -= 86400
     checks = requests_before(held, len(held), np.random.default_rng(0))
     assert checks["time"].min() == held["time"].min()
     assert checks["time"].sum() < held["time"].sum()

@@ -35,7 +35,8 @@ def buckets(ids: Ids, bits: int, multipliers: ArrayLike = 0x9E3779B97F4A7C15) ->
     """A hash of each id, of so many bits. Each odd multiplier makes another hash."""
     odd = np.asarray(multipliers, np.uint64)
     keys = ids.astype(np.uint64) * odd
-    return ((keys ^ keys >> np.uint64(32)) * odd >> np.uint64(64 - bits)).astype(np.int64)
+    hashed: Ids = ((keys ^ keys >> np.uint64(32)) * odd >> np.uint64(64 - bits)).astype(np.int64)
+    return hashed
 
 
 def top(scores: Floats, count: int) -> Ids:

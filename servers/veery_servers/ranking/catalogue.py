@@ -5,11 +5,12 @@ from itertools import repeat
 
 import numpy as np
 
-from veery_servers.ranking.arrays import Floats, Ids, Table, top
+from veery_servers.ranking.arrays import Floats, Ids, Table, buckets, top
 from veery_servers.ranking.records import TWEET, Tweet
 from veery_servers.ranking.timescales import HALF_LIVES, RATES, rungs
 
 SHELF = 4096
+_HINT_BITS = 18
 _RISING, _LASTING = rungs("1h", "3d")
 
 
@@ -29,12 +30,20 @@ class Catalogue:
         """Rows whose embeddings are out of date."""
         self._heat = np.zeros((limit + 1, len(HALF_LIVES)))
         self._counts = np.zeros(limit + 1)
+        # By an id's hash, the row where it was last found: checking that is far cheaper than `row_of`.
+        self._hints = np.zeros(1 << _HINT_BITS, np.int32)
         self._free: list[int] = []
         self._shelf: set[int] = set()
         self._shelf_rows: Ids | None = None
 
     def rows(self, ids: Ids) -> Ids:
-        return np.fromiter(map(self.row_of.get, ids.tolist(), repeat(0)), np.int64, len(ids))
+        hashed = buckets(ids, _HINT_BITS)
+        rows: Ids = self._hints.take(hashed).astype(np.int64)
+        wrong = np.flatnonzero((self.tweets["id"][rows] != ids) | (ids == 0))
+        if len(wrong):
+            looked_up = map(self.row_of.get, ids[wrong].tolist(), repeat(0))
+            rows[wrong] = self._hints[hashed[wrong]] = np.fromiter(looked_up, np.int64, len(wrong))
+        return rows
 
     def room(self) -> int:
         return self._limit - len(self.row_of)
@@ -81,7 +90,8 @@ class Catalogue:
         """The logarithms of the decayed counts, a column for each of the rungs."""
         # Worked out a rung at a time, since numpy is slow along short rows.
         heat = self._heat.take(np.add.outer(on, rows * len(RATES))) - now * RATES[on, None]
-        return (np.minimum(heat, np.log(self.counts(rows))) * (rows > 0)).T
+        capped: Floats = np.minimum(heat, np.log(self.counts(rows))) * (rows > 0)
+        return capped.T
 
     def shelf(self) -> Ids:
         """The rows of the few thousand hottest and newest tweets: what a source may scan for a request."""

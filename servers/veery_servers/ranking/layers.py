@@ -26,7 +26,7 @@ def relu(x: Tensor) -> Tensor:
 def normalise(x: Tensor) -> Tensor:
     """Layer normalisation by the root mean square."""
     xp = x.__array_namespace__()
-    return x / xp.sqrt(xp.einsum("...i,...i->...", x, x) / x.shape[-1] + 1e-5)[..., None]
+    return x * (1 / xp.sqrt(xp.einsum("...i,...i->...", x, x) / x.shape[-1] + 1e-5))[..., None]
 
 
 def sigmoid(x: Tensor) -> Tensor:

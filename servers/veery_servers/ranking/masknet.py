@@ -24,6 +24,8 @@ def masknet(parameters: Parameters, features: Tensor) -> Tensor:
     blocks = []
     for block in _BLOCKS:
         mask = dense(parameters, f"{block}.mask", relu(dense(parameters, f"{block}.gather", x)))
-        blocks.append(relu(normalise(dense(parameters, f"{block}.hidden", x * (1 + mask)))))
+        mask += 1  # in place under numpy
+        mask *= x
+        blocks.append(relu(normalise(dense(parameters, f"{block}.hidden", mask))))
     shared = relu(dense(parameters, "shared", x.__array_namespace__().concat(blocks, axis=-1)))
     return dense(parameters, "heads", shared) + dense(parameters, "direct", x)

@@ -113,7 +113,8 @@ class View:
         if not len(ids):
             return ids
         rows = self._catalogue.rows(ids)
-        fresh = self._viewer.may_be_shown(ids, rows, max_age) | ((rows == 0) & ~self._viewer.has_met(ids))
+        fresh = self._viewer.may_be_shown(ids, rows, max_age)
+        fresh[rows == 0] = ~self._viewer.has_met(ids[rows == 0])
         odds = logistic.light(self._models.logistic, self.features.light(rows[fresh]))
         ranked: Ids = ids[fresh][top(odds, len(ids))]
         return ranked

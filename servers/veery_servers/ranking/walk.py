@@ -22,7 +22,8 @@ _FADING = 0.85 ** np.arange(_EDGES_PER_USER)
 def log_visits(visits: Floats) -> Floats:
     scaled = visits * np.float32(1000)
     scaled += 1
-    return np.log(scaled, out=scaled)
+    np.log(scaled, out=scaled)
+    return scaled
 
 
 def passed_over(history: Table, times: Floats) -> Ids:
