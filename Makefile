@@ -15,7 +15,7 @@ test: install
 
 # The tests that need heavier programs. Jaeger is built with Go.
 test-scale: install
-	jaeger=$$(scripts/install_jaeger.sh) && VEERY_TEST_JAEGER="$$jaeger" $(BIN)/pytest tests/scale $(ARGS)
+	jaeger=$$(scripts/install_jaeger.sh) && VEERY_TEST_JAEGER="$$jaeger" $(BIN)/pytest tests/scale --timeout 900 $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

@@ -1,13 +1,10 @@
 """`veery train` and first pages, on a real log of shares."""
 
-import pytest
-
 import veery.testing
 from benchmarks import for_you as replay
 from veery_servers.cli import training
 
 
-@pytest.mark.timeout(900)
 async def test_trained_first_pages_recall_far_more_than_popularity(data):
     log = replay.split(data / "engagement.tsv.gz", 0.8)
     popularity = max(replay.popularity_recall(log, minutes) for minutes in replay.HALF_LIVES_MINUTES)

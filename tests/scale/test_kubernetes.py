@@ -17,7 +17,6 @@ from veery_servers.local._programs import cache_folder, installed_programs
 from veery_servers.process import SERVERS
 
 # The first run on a machine also fetches Kubernetes and Debian.
-pytestmark = pytest.mark.timeout(900)
 
 K8S = ROOT / "deploy/k8s"
 COMPONENT = "app.kubernetes.io/component"

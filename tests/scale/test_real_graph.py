@@ -87,7 +87,6 @@ async def db(instance):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
-@pytest.mark.timeout(900)
 async def test_walks_equal_a_join(data, instance, db, tmp_path, record_property):
     rng = random.Random(0)
     follows = run_import(instance, "follows", data / "follows.tsv.gz", "--create-users")

@@ -3,14 +3,11 @@ import gzip
 import json
 import random
 
-import pytest
-
 from tests.api.importing import import_users, start_of
 from tests.search.scanning import Known, import_known, query, scanned, searched, settled
 from veery_servers.storage.snowflake import first_id_at
 
 
-@pytest.mark.timeout(900)
 async def test_results_on_real_posts_equal_a_scan(deploy, data):
     deployment, dice = await deploy(search_segment_size=40_000), random.Random(11)
     v = deployment.client
