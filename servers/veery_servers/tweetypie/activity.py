@@ -7,18 +7,22 @@ from veery.api.types.v1.types_pb2 import Tweet
 from veery_servers.inputs.limits import check_columns, row_limit
 from veery_servers.storage.database import Database
 from veery_servers.storage.snowflake import NEWEST
-from veery_servers.tweetypie.tables import ENGAGEMENTS, LIVE, WITH_EXTRAS
+from veery_servers.tweetypie.tables import ENGAGEMENTS, LIVE, WITH_EXTRAS, joining
 
 _ENTRIES_LOOKED_AT = 20_000
 
-_OUTLINES = f"""
+
+def _outlines_where(condition: str) -> dict[bool, str]:
+    return joining(f"""
 SELECT array_agg(id) ids, array_agg(author_id) author_ids, array_agg(reply_to_id) reply_to_ids,
        array_agg(quoted_id) quoted_ids, array_agg(retweet_of_id) retweet_of_ids,
        array_agg(reply_to_author_id) reply_to_author_ids, array_agg(state <> {LIVE}) deleted,
        array_agg(fields) extras
-FROM (SELECT t.*, e.fields FROM tweets t {WITH_EXTRAS} WHERE {{}}) t"""
-_LIST_OUTLINES = _OUTLINES.format(f"id < $1 AND id > $2 AND state = {LIVE} ORDER BY id DESC LIMIT $3")
-_LOAD_OUTLINES = _OUTLINES.format("id = ANY($1)")
+FROM (SELECT t.*, e.fields FROM tweets t {WITH_EXTRAS} WHERE {condition}) t""")
+
+
+_LIST_OUTLINES = _outlines_where(f"id < $1 AND id > $2 AND state = {LIVE} ORDER BY id DESC LIMIT $3")
+_LOAD_OUTLINES = _outlines_where("id = ANY($1)")
 
 _LIST_LIKES = """
 SELECT array_agg(tweet_id) tweet_ids, array_agg(user_id) user_ids, array_agg(liked_ms) liked_ms
@@ -69,8 +73,8 @@ class Activity:
         own = await self._outlines(_LOAD_OUTLINES, ids) if ids else pb.Outlines()
         return pb.LoadAnsweredResponse(version=version, tweet_ids={*own.reply_to_ids, *own.quoted_ids} - {0})
 
-    async def _outlines(self, query: str, *arguments: Any) -> pb.Outlines:
-        columns = dict((await self._db.fetch(query, *arguments))[0])
+    async def _outlines(self, query: dict[bool, str], *arguments: Any) -> pb.Outlines:
+        columns = dict((await self._db.fetch(query[self._db.sharded], *arguments))[0])
         extras = columns.pop("extras") or ()
         has_media = [bool(each and Tweet.FromString(each).media_ids) for each in extras]
         return pb.Outlines(**columns, has_media=has_media)

@@ -6,15 +6,23 @@ from dataclasses import fields
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
 from veery_servers.storage.database import Database
 from veery_servers.storage.snowflake import NEWEST
-from veery_servers.tweetypie.tables import ENGAGEMENTS, LIVE, WITH_COUNTS, WITH_EXTRAS, TweetRow, with_text
+from veery_servers.tweetypie.tables import (
+    ENGAGEMENTS,
+    LIVE,
+    WITH_COUNTS,
+    WITH_EXTRAS,
+    TweetRow,
+    joining,
+    with_text,
+)
 
 MOST_ENGAGEMENTS_LOADED = 200
 
-_TWEETS = f"""
+_TWEETS = joining(f"""
 SELECT e.fields, c.likes, c.retweets, c.replies, c.quotes, c.version,
        {", ".join(f"t.{field.name}" for field in fields(TweetRow))}
 FROM tweets t {WITH_EXTRAS} {WITH_COUNTS}
-WHERE t.id = ANY($1)"""
+WHERE t.id = ANY($1)""")
 
 _VERSIONS = "SELECT version, text, written_ms FROM tweet_versions WHERE tweet_id = $1 ORDER BY version"
 
@@ -68,7 +76,8 @@ _REPLIES = (
 
 async def tweets(db: Database, ids: Sequence[int]) -> list[pb.StoredTweet]:
     found = []
-    for extras, likes, retweets, replies, quotes, counts_version, *core in await db.fetch(_TWEETS, ids):
+    records = await db.fetch(_TWEETS[db.sharded], ids)
+    for extras, likes, retweets, replies, quotes, counts_version, *core in records:
         row = TweetRow(*core)
         # A deleted tweet's content goes into no cache.
         tweet = with_text(row.outline(extras or b""), row.text) if row.state == LIVE else row.outline()

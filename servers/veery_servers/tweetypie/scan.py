@@ -4,7 +4,7 @@ from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
 from veery_servers.inputs import limits
 from veery_servers.storage.database import Database
 from veery_servers.storage.snowflake import NEWEST
-from veery_servers.tweetypie.tables import LIVE, WITH_COUNTS, WITH_EXTRAS
+from veery_servers.tweetypie.tables import LIVE, WITH_COUNTS, WITH_EXTRAS, joining
 
 _MOST_TEXT_BYTES = 1_000_000
 
@@ -38,13 +38,15 @@ SELECT max(sum) >= {_MOST_TEXT_BYTES}, {", ".join(f"array_agg({name})" for name 
 FROM weighed WHERE sum - octet_length(texts) - octet_length(extras) < {_MOST_TEXT_BYTES}"""
 
 
-_BY_RANGE, _BY_IDS = _statement(""), _statement("AND t.id = ANY($4)")
+_BY_RANGE, _BY_IDS = joining(_statement("")), joining(_statement("AND t.id = ANY($4)"))
 
 
 async def scan(db: Database, request: pb.ScanTweetsRequest) -> pb.ScanTweetsResponse:
     arguments = request.before_id or NEWEST, limits.row_limit(request.limit), request.with_content
     ((is_heavy, *columns),) = await (
-        db.fetch(_BY_IDS, *arguments, request.ids[:]) if request.ids else db.fetch(_BY_RANGE, *arguments)
+        db.fetch(_BY_IDS[db.sharded], *arguments, request.ids[:])
+        if request.ids
+        else db.fetch(_BY_RANGE[db.sharded], *arguments)
     )
     response = pb.ScanTweetsResponse(**dict(zip(_COLUMNS, columns, strict=True)))
     if is_heavy or len(response.ids) == request.limit:

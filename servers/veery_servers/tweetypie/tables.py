@@ -137,6 +137,20 @@ ATTACHMENTS = Table("attachments", AttachmentRow)
 PURGED_MEDIA = Table("purged_media", AttachmentRow)
 NAMES = Table("tweet_names", NameRow)
 
-# Joins to `tweets t`. A plain one that was planned while these tables were small would read all of them.
-WITH_EXTRAS = "LEFT JOIN LATERAL (SELECT * FROM tweet_extras WHERE tweet_id = t.id LIMIT 1) e ON true"
-WITH_COUNTS = "LEFT JOIN LATERAL (SELECT * FROM tweet_counts WHERE tweet_id = t.id LIMIT 1) c ON true"
+WITH_EXTRAS, WITH_COUNTS = "{extras}", "{counts}"
+
+
+def joining(query: str) -> dict[bool, str]:
+    """By whether the database is sharded, a query of `tweets t` with WITH_EXTRAS and WITH_COUNTS filled in.
+
+    A plain join that was planned while these tables were small would read all of them. Citus plans each
+    query anew, and would send a lateral one to every shard.
+    """
+    plain = "LEFT JOIN {0} {1} ON {1}.tweet_id = t.id"
+    lateral = "LEFT JOIN LATERAL (SELECT * FROM {0} WHERE tweet_id = t.id LIMIT 1) {1} ON true"
+    return {
+        sharded: query.format(
+            extras=join.format("tweet_extras", "e"), counts=join.format("tweet_counts", "c")
+        )
+        for sharded, join in ((True, plain), (False, lateral))
+    }
