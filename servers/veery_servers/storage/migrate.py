@@ -98,6 +98,8 @@ async def _apply_between_queries(connection: Any, scripts: list[str], applied: i
         with suppress(asyncpg.LockNotAvailableError, asyncpg.DeadlockDetectedError):
             # Going back to this savepoint frees the tables that it did get.
             async with connection.transaction():
+                # A shard may be held on its worker alone. Without Citus, this setting does nothing.
+                await connection.execute("SET LOCAL citus.propagate_set_commands = 'local'")
                 await connection.execute(f"SET LOCAL lock_timeout = '{_LOCK_WAIT}'")
                 for version, script in enumerate(scripts[applied:], applied + 1):
                     await connection.execute(script)

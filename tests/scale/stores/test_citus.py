@@ -1,16 +1,39 @@
 """Veery on Citus. test_whole_stack.py checks its feeds."""
 
 import asyncio
+import re
 
+import asyncpg
+import pytest
+
+from tests.bench.test_rows_read import READS
 from tests.deployment import ON_DRAIN
+from tests.exporting.test_exports import crowd, everything_of, export, load
+from tests.media.samples import PIXEL
+from tests.rules.races import eventually
 from tests.rules.scenes import AUTHOR, VIEWER, feed, post, staged
+from tests.scale.stores.stack import Scaled
 from veery.api.gizmoduck.v1.gizmoduck_pb2 import ImportUsersRequest
 from veery.api.socialgraph.v1.socialgraph_pb2 import ImportFollowsRequest
+from veery.api.tweetypie.v1 import activity_pb2
 from veery_servers.events import log
 from veery_servers.storage import citus as sharding
+from veery_servers.storage import migrate as migrating
 from veery_servers.storage.migrate import migrate
+from veery_servers.tweetypie.activity import Activity
 
 DISTRIBUTED = "SELECT table_name::text, distribution_column FROM public.citus_tables"
+
+
+class Explaining:
+    """A database that also keeps the plans of its queries."""
+
+    def __init__(self, db):
+        self._db, self.sharded, self.plan = db, db.sharded, ""
+
+    async def fetch(self, query, *arguments):
+        self.plan += "".join(f"{line}\n" for (line,) in await self._db.fetch(f"EXPLAIN {query}", *arguments))
+        return await self._db.fetch(query, *arguments)
 
 
 async def test_tables_are_spread_over_the_workers(deploy, citus):
@@ -83,3 +106,73 @@ async def test_one_request_sent_to_two_replicas_at_once_has_one_result(deploy, c
         asked = (client.create_user(f"user{number}", request_id=str(number)) for client in clients)
         first, second = await asyncio.gather(*asked)
         assert first == second
+
+
+async def test_a_read_of_one_tweet_goes_to_one_shard(deploy, citus):
+    d = await staged(deploy, citus=citus)
+    (tweet,) = await post(d.client)
+    db = Explaining(d.node().db)
+    for name, (read, _) in READS.items():
+        db.plan = ""
+        await read(db, tweet)
+        assert set(re.findall(r"Task Count: (\d+)", db.plan)) == {"1"}, name
+
+
+async def test_outlines_and_likes_are_read_across_shards(deploy, citus):
+    d = await staged(deploy, citus=citus)
+    v, activity = d.client, Activity(d.node().db)
+    plain = await post(v, 10)
+    image = await v.upload_media(AUTHOR, PIXEL)
+    ids = [(await v.post(AUTHOR, "look", media_ids=[image.id])).id, *plain]
+    liked = {(VIEWER, ids[0]), (VIEWER, ids[1]), (AUTHOR, ids[2])}
+    await asyncio.gather(*(v.like(*pair) for pair in liked), v.retweet(VIEWER, ids[3]))
+
+    listed = await activity.list_outlines(activity_pb2.ListOutlinesRequest(before_id=ids[0] + 1, limit=5))
+    assert (listed.outlines.ids, listed.outlines.has_media) == (ids[:5], [True, *[False] * 4])
+    loaded = (await activity.load_outlines(activity_pb2.LoadOutlinesRequest(ids=ids))).outlines
+    assert dict(zip(loaded.ids, loaded.has_media, strict=True)) == {each: each == ids[0] for each in ids}
+    asked = activity_pb2.LoadLikesRequest(user_ids=[VIEWER, AUTHOR] * 11, tweet_ids=ids * 2)
+    likes = (await activity.load_likes(asked)).likes
+    assert sorted(zip(likes.user_ids, likes.tweet_ids, strict=True)) == sorted(liked)
+
+
+@pytest.mark.parametrize("node", ["coordinator", "worker"])
+async def test_calls_do_not_queue_behind_a_migration_that_waits_for_a_backup(
+    deploy, citus, monkeypatch, node
+):
+    d = await staged(deploy, citus=citus)
+    scripts = [*migrating._scripts(), "ALTER TABLE tweets ADD language text NOT NULL DEFAULT ''"]
+    monkeypatch.setattr(migrating, "_scripts", lambda: scripts)
+    table, address = "veery.tweets", {}
+    if node == "worker":
+        ((table, address["host"], address["port"]),) = await d.sql(
+            "SELECT shard_name, nodename, nodeport FROM pg_catalog.citus_shards "
+            "WHERE table_name = 'tweets'::regclass LIMIT 1"
+        )
+    backup = await asyncpg.connect(citus, **address)
+    try:
+        await backup.execute(f"BEGIN; SELECT FROM {table}")
+        migration = asyncio.create_task(migrate(citus))
+        await eventually(
+            lambda: backup.fetch(
+                "SELECT FROM pg_locks WHERE relation = $1::text::regclass AND NOT granted", table
+            )
+        )
+        assert await post(d.client) == await feed(d.client)
+    finally:
+        await backup.close()
+    assert (await migration).applied == 1
+
+
+async def test_an_import_gives_every_user_the_same_feeds(stores, deploy, citus, tmp_path):
+    async with Scaled(stores, citus=citus) as first:
+        users, *_ = await crowd(first.client)
+        await first.client.drain()
+        await export(first, tmp_path / "all")
+        await export(first, tmp_path / "one", "u1")
+        expected = [await everything_of(first.client, user) for user in users]
+    assert b"by 1" in (tmp_path / "one/tweets.jsonl").read_bytes()
+
+    second = await deploy(citus=citus)
+    await load(second, tmp_path / "all")
+    assert [await everything_of(second.client, user) for user in users] == expected
