@@ -35,11 +35,12 @@ _QUERY_SETTINGS = {
     "enable_hashjoin": "off",
     "enable_mergejoin": "off",
 }
-_SHARDED_SETTINGS = {
+# With it on, each of asyncpg's look-ups of a type on a new connection takes a hundred times as long, even
+# before any table is distributed. Without Citus it does nothing, but only a superuser may store it in a role.
+_CITUS_SETTINGS = {"citus.override_table_visibility": "off"}
+_SHARDED_SETTINGS = _CITUS_SETTINGS | {
     # Citus can choose shards only once it has the parameters.
     "plan_cache_mode": "force_custom_plan",
-    # With it on, each of asyncpg's look-ups of a type on a new connection takes a hundred times as long.
-    "citus.override_table_visibility": "off",
 }
 
 OUTAGES = (
@@ -97,7 +98,7 @@ class Database:
             reset=_keep_session,
             statement_cache_size=statements,
             timeout=_READ_SECONDS,
-            server_settings=POOLER_SETTINGS if pooler else connection_settings(sharded),
+            server_settings=POOLER_SETTINGS if pooler else connection_settings(sharded) | _CITUS_SETTINGS,
         )
 
     async def __aenter__(self) -> "Database":

@@ -58,6 +58,7 @@ async def test_only_veery_migrate_distributes_a_database_that_is_in_use(deploy, 
 
     await d.start()
     assert not await d.sql(DISTRIBUTED)
+    assert await d.node().db.fetch("SHOW citus.override_table_visibility") == [("off",)]
     posted = await post(d.client) + posted
     await d.stop()
     assert (await migrate(citus, by_operator=True)).sharded
