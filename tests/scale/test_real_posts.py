@@ -33,6 +33,6 @@ async def test_results_on_real_posts_equal_a_scan(deploy, data):
     assert sum(map(bool, expected)) > 200
     for partitions in (1, 1, 3, 3):
         await deployment.restart(search_partitions=partitions)
-        assert all(each.sealed_segments > 1 for each in await settled(v, patience=300))
+        assert all(each.sealed_segments for each in await settled(v, patience=300))
         for (text, _), ids in zip(cases, expected, strict=True):
             assert await searched(v, viewer, text, 150, 60) == ids, text

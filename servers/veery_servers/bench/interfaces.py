@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import grpc
-import orjson
+import msgspec
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 import veery
@@ -112,15 +112,15 @@ class _Http:
         if route.verb == "GET":
             self._connection.request("GET", f"{route.path}?{urlencode(fields, True)}", None, self._headers)
         else:
-            self._connection.request("POST", route.path, orjson.dumps(fields), self._headers)
+            self._connection.request("POST", route.path, msgspec.json.encode(fields), self._headers)
         response = self._connection.getresponse()
         if response.status != 200:
             raise WrongReply(response.read().decode())
         if not method.streaming:
-            return orjson.loads(response.read())
+            return msgspec.json.decode(response.read())
         with closing(self):
             events = (line.removeprefix(b"data: ") for line in response if line.startswith(b"data: "))
-            last = orjson.loads(next(events) if method.name in _ENDLESS else list(events)[-1])
+            last = msgspec.json.decode(next(events) if method.name in _ENDLESS else list(events)[-1])
         if "code" in last:
             raise WrongReply(last["message"])
         return last
