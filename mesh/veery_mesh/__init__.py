@@ -27,6 +27,7 @@ from veery_mesh._handlers import Handlers, Servicer
 from veery_mesh._merge import batch_response
 from veery_mesh._method import Method, Service
 from veery_mesh._retry import RetryPolicy
+from veery_mesh._serialised import serialised
 from veery_mesh._server import LIVENESS, Server
 from veery_mesh._tasks import detach
 from veery_mesh._tls import Tls
@@ -64,6 +65,7 @@ __all__ = [
     "join_address",
     "open_gate",
     "resumed",
+    "serialised",
     "span",
     "time_left",
     "trace_id",

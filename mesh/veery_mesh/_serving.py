@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing
 from math import inf
+from operator import methodcaller
 from time import monotonic
 from typing import Any, NoReturn
 
@@ -61,7 +62,7 @@ class ServerStack:
             )
         # The request is parsed here, so that one which is shed never is.
         return grpc.unary_unary_rpc_method_handler(
-            self._unary(handler), None, method.response.SerializeToString
+            self._unary(handler), None, methodcaller("SerializeToString")
         )
 
     def expose_reflection(self, reflector: Any) -> Any:

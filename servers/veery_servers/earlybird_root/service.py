@@ -43,7 +43,7 @@ class Search:
                 refusal.describe_in(response.failures[index])
         await self._tweets.fill(list(walks.values()))
         for index, walk in walks.items():
-            walk.write(page := response.responses[index].page)
+            (page := response.responses[index].page).MergeFromString(walk.page())
             page.degraded = is_stale or walk.degraded
         return response
 

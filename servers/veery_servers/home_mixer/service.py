@@ -1,21 +1,24 @@
 """Home-Mixer's RPCs."""
 
-from collections.abc import AsyncIterator, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import Any, TypeVar
 
 from veery.api.home_mixer.v1 import home_mixer_pb2 as pb
 from veery.api.types.v1.types_pb2 import Page
-from veery_mesh import Error, InvalidArgument
+from veery_mesh import Error, InvalidArgument, serialised
 from veery_servers.home_mixer.explain import explain
 from veery_servers.home_mixer.for_you.explain import explain_for_you
 from veery_servers.home_mixer.for_you.product import ForYou
 from veery_servers.home_mixer.polling import Poller, poll_token
 from veery_servers.home_mixer.products import Products
+from veery_servers.hydration import render
 from veery_servers.hydration.caches import no_such_user
 from veery_servers.inputs import limits
 from veery_servers.node import Node
 from veery_servers.pages import pipeline
 from veery_servers.pages.query import Query
+
+Batch = TypeVar("Batch", pb.BatchGetHomeResponse, pb.BatchGetUserTimelineResponse)
 
 
 class HomeMixer:
@@ -33,10 +36,12 @@ class HomeMixer:
         position = self._node.follower.position
         product = self._products.following
         queries = await self._queries(product, batch.requests, [each.viewer_id for each in batch.requests])
-        response = pb.BatchGetHomeResponse()
-        for query, page in await self._respond(product, queries, degraded, response):
-            page.poll_token = poll_token(query.viewer_id, position)
-        return response
+        return await self._respond(
+            pb.BatchGetHomeResponse,
+            product,
+            queries,
+            lambda query: query.page(degraded=degraded, poll_token=poll_token(query.viewer_id, position)),
+        )
 
     async def get_for_you(self, request: pb.GetForYouRequest) -> pb.GetForYouResponse:
         await self._node.caches.user("viewer_id", request.viewer_id)
@@ -56,9 +61,9 @@ class HomeMixer:
                 else:
                     # Scanning would find nothing, and its page tokens would give away hidden ids.
                     query.ended = not await self._node.hydrator.can_see_account(query.viewer_id, author)
-        response = pb.BatchGetUserTimelineResponse()
-        await self._respond(product, queries, degraded, response)
-        return response
+        return await self._respond(
+            pb.BatchGetUserTimelineResponse, product, queries, lambda query: query.page(degraded=degraded)
+        )
 
     async def get_mentions(self, request: pb.GetMentionsRequest) -> pb.GetMentionsResponse:
         await self._node.caches.user("viewer_id", request.viewer_id)
@@ -111,25 +116,26 @@ class HomeMixer:
         return queries
 
     async def _respond(
-        self, product: pipeline.Product, queries: list[Query | Error], degraded: bool, batch: Any
-    ) -> list[tuple[Query, Page]]:
-        """Fills in a batch response. Its pages are built in place, since copying one costs as much."""
+        self,
+        kind: type[Batch],
+        product: pipeline.Product,
+        queries: list[Query | Error],
+        page_of: Callable[[Query], bytes],
+    ) -> Batch:
+        """Joins the response's bytes: `responses`, and the `page` of each, are first fields."""
         await pipeline.run(
             product, self._node.hydrator, [each for each in queries if isinstance(each, Query)]
         )
-        pages = []
+        responses, failed = [], kind()
         for index, query in enumerate(queries):
-            page = batch.responses.add().page
             if isinstance(query, Error):
-                query.describe_in(batch.failures[index])
+                query.describe_in(failed.failures[index])
+                responses.append(b"")
             else:
-                query.write(page)
-                page.degraded = degraded
-                pages.append((query, page))
-        return pages
+                responses.append(render.first_field(page_of(query)))
+        return serialised(kind, render.repeated(responses) + failed.SerializeToString())
 
     async def _page(self, product: pipeline.Product, request: Any, subject_id: int) -> Page:
         query = Query(product.name, request.viewer_id, subject_id, request.page_size, request.page_token)
         await pipeline.run(product, self._node.hydrator, [query])
-        query.write(page := Page())
-        return page
+        return Page.FromString(query.page())

@@ -46,6 +46,8 @@ def item(viewer: Viewer, candidate: Candidate) -> bytes:
             joined += _QUOTED + quoted.tweet.piece[1:] + _QUOTED_AUTHOR + quoted.author.piece[1:]
             # What it quotes in turn is not hydrated, and so not known to be visible.
             joined += _QUOTED + _NO_QUOTED_ID
+        # These bytes may go out as they are, and must not carry the id that was overridden.
+        joined = Item.FromString(joined).SerializeToString()
     if viewer.engagements:
         joined += _ENGAGEMENTS[viewer.engagements.get(tweet.id, 0)]
     return joined
@@ -56,8 +58,12 @@ def size(candidate: Candidate) -> int:
     return len(candidate.tweet.piece) + (size(candidate.quoted) if candidate.quoted else 0)
 
 
+def first_field(message: bytes) -> bytes:
+    return _heading(len(message)) + message
+
+
 def repeated(items: Sequence[bytes]) -> bytes:
-    """The `items` field of a `Page`, or of any message that numbers it the same."""
+    """A repeated first field, such as the `items` of a `Page`."""
     pieces = [b""] * (2 * len(items))
     pieces[::2], pieces[1::2] = map(_heading, map(len, items)), items
     return b"".join(pieces)

@@ -50,9 +50,10 @@ class Query:
             self.cursor = int.from_bytes(content[:8], signed=True)
             self.retweeted = dict(struct.iter_unpack(">qb", content[8:]))
 
-    def write(self, page: Page) -> None:
-        page.MergeFromString(render.repeated(self.items))
-        page.next_page_token = self.next_page_token()
+    def page(self, *, degraded: bool = False, poll_token: str = "") -> bytes:
+        """A serialised `Page`."""
+        rest = Page(next_page_token=self.next_page_token(), poll_token=poll_token, degraded=degraded)
+        return render.repeated(self.items) + rest.SerializeToString()
 
     def next_page_token(self) -> str:
         if self.ended and not self.pending:
