@@ -120,11 +120,13 @@ async def time_a_start(instance, v):
 async def run(folder, users, tweets, replies, reads):
     with veery.testing.local_instance() as instance:
         await run_import(instance, "users", folder / "users.csv")
-        async with instance.async_client(timeout=60) as v:
+        async with instance.async_client(timeout=600) as v:
             await measure(instance, v, reads, users * FOLLOWS_EACH, "follows", folder / "follows.csv")
             options = ["--external-tweets"] if replies else []
             await measure(instance, v, reads, tweets, "tweets", folder / "tweets.csv", *options)
+            began = time.monotonic()
             await v.drain()
+            print(f"  delivered and indexed {time.monotonic() - began:.0f} s later")
             await time_a_start(instance, v)
 
 

@@ -1,7 +1,7 @@
 """What the servers in one process share."""
 
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from veery_servers.checkpoints.store import CheckpointStore
@@ -9,6 +9,7 @@ from veery_servers.events.follower import Follower
 from veery_servers.hydration.caches import Caches
 from veery_servers.hydration.hydrator import Hydrator
 from veery_servers.peers import Peers
+from veery_servers.right_of_way import RightOfWay
 from veery_servers.settings import Settings
 from veery_servers.storage.database import Database
 from veery_servers.storage.snowflake import Minter
@@ -28,3 +29,4 @@ class Node:
     tracer_of: Tracers
     # Runs a task for as long as the process does.
     keep_running: Callable[[Coroutine[Any, Any, None]], None]
+    reads: RightOfWay = field(default_factory=RightOfWay)

@@ -34,7 +34,7 @@ async def test_a_dry_run_stores_nothing_and_tells_what_the_real_one_does(shared,
 
 
 async def test_the_command_resumes_after_a_kill(v, environment, tmp_path):
-    ids = await import_users(v, 180)
+    ids = await import_users(v, 230)
     lines = ["follower,followee\n", *(f"{a},{b}\n" for a in ids for b in ids if a != b)]
     # It reads a pipe, so that it cannot finish before it is killed.
     arguments = "follows", "/dev/stdin", "--format", "csv", "--home", tmp_path
@@ -51,11 +51,11 @@ async def test_the_command_resumes_after_a_kill(v, environment, tmp_path):
         await killed.wait()
     again = await asyncio.create_subprocess_exec(*argv, env=environment, **pipes)
     summary, notes = await again.communicate("".join(lines).encode())
-    assert summary.startswith(b"follows: 7,220 added, 25,000 already there, 0 refused")
-    assert b"resumed: an earlier run had stored 25,000 rows" in notes
+    assert summary.startswith(b"follows: 2,670 added, 50,000 already there, 0 refused")
+    assert b"resumed: an earlier run had stored 50,000 rows" in notes
     assert not list(tmp_path.glob("imports/*"))
     users = await asyncio.gather(*map(v.get_user, ids))
-    assert {(user.follower_count, user.following_count) for user in users} == {(179, 179)}
+    assert {(user.follower_count, user.following_count) for user in users} == {(229, 229)}
 
 
 async def test_a_resumed_run_skips_only_what_is_there(v, load, users, tmp_path):
@@ -86,3 +86,11 @@ async def test_blocks_and_mutes(v, load, users):
     assert (user.follower_count, user.following_count) == (2, 2)
     with pytest.raises(veery.FailedPrecondition):
         await v.follow(blocked, reader)
+
+
+async def test_a_batch_that_is_split_for_the_sake_of_reads_reports_as_a_whole(v, load):
+    ids = await import_users(v, 100)
+    lines = [f"{a},{b}" for a in ids for b in ids if a != b]
+    await v.home(ids[0])
+    tally, refusals = await load("follows", "follower,followee", *lines, lines[0], f"{ids[0]},{ids[0]}")
+    assert (tally, list(refusals)) == (Tally(added=9_900, unchanged=1, refused=1), [9_903])

@@ -144,6 +144,8 @@ class Indexer:
         """Reads tweets, oldest first, until each has at least this version of its content or counts."""
         ids = sorted(versions)
         for at in range(0, len(ids), _READ_AT_ONCE):
+            if at:
+                await self._node.reads.give_way()
             wanted, give_up_at = ids[at : at + _READ_AT_ONCE], 0.0
             while wanted:
                 request = ScanTweetsRequest(ids=wanted, limit=len(wanted) + 1, with_content=with_content)

@@ -147,6 +147,8 @@ class Worker:
         events, size, offsets = [], 0, {}
         for at in range(0, len(placed), _AUDIENCES_AT_ONCE):
             some = placed[at : at + _AUDIENCES_AT_ONCE]
+            if some[0][2].imported:
+                await self._node.reads.give_way()
             audiences = await self._audiences.get_many([event.user_id for _, _, event in some])
             for (partition, offset, event), audience in zip(some, audiences, strict=True):
                 events.append((event, audience.user_ids))
@@ -168,8 +170,10 @@ class Worker:
         deliveries = Deliveries(list(posts), list(posts.values()), numbers)
         removals = Deliveries(list(removed), list(removed.values()), numbers) if removed else None
         DELIVERIES.of().value += deliveries.count
-        moved = []
+        moved, is_bulk = [], deliveries.count > _STEP_DELIVERIES // 4 and step.events[0][0].imported
         for bucket in buckets:
+            if is_bulk:
+                await self._node.reads.give_way()
             try:
                 if removals:
                     await self._store.remove(*removals.in_bucket(bucket.number))

@@ -31,17 +31,20 @@ class HomeMixer:
         self._for_you = ForYou(node)
 
     async def batch_get_home(self, batch: pb.BatchGetHomeRequest) -> pb.BatchGetHomeResponse:
-        degraded = await self._node.follower.confirm_or_degrade()
-        # A first page will have everything up to here, so polls can start from here.
-        position = self._node.follower.position
-        product = self._products.following
-        queries = await self._queries(product, batch.requests, [each.viewer_id for each in batch.requests])
-        return await self._respond(
-            pb.BatchGetHomeResponse,
-            product,
-            queries,
-            lambda query: query.page(degraded=degraded, poll_token=poll_token(query.viewer_id, position)),
-        )
+        with self._node.reads:
+            degraded = await self._node.follower.confirm_or_degrade()
+            # A first page will have everything up to here, so polls can start from here.
+            position = self._node.follower.position
+            product = self._products.following
+            queries = await self._queries(
+                product, batch.requests, [each.viewer_id for each in batch.requests]
+            )
+            return await self._respond(
+                pb.BatchGetHomeResponse,
+                product,
+                queries,
+                lambda query: query.page(degraded=degraded, poll_token=poll_token(query.viewer_id, position)),
+            )
 
     async def get_for_you(self, request: pb.GetForYouRequest) -> pb.GetForYouResponse:
         await self._node.caches.user("viewer_id", request.viewer_id)

@@ -37,8 +37,8 @@ class Kind:
     columns: tuple[Column, ...]
     request: Callable[..., Any]
     rpc: Callable[[Peers], Any]
-    # A batch is one transaction. Live writes by its accounts wait for it, and reads for a turn on the CPU.
-    batch_rows: int = 5_000
+    # Live writes by a batch's accounts wait for its transaction, and reads for a turn on the CPU.
+    batch_rows: int = 2_500
     # More than one only if their order does not matter.
     batches_in_flight: int = 1
     # Rows know each other by `external_id`, for which a file's `id` column can stand.
@@ -77,7 +77,7 @@ def kind_named(name: str, *, external_users: bool = False, external_tweets: bool
     if name == "follows":
         columns = account("follower", "followers"), account("followee", "followees", "followed")
         return Kind(
-            name, columns, graph.ImportFollowsRequest, lambda p: p.socialgraph.ImportFollows, 25_000, 2
+            name, columns, graph.ImportFollowsRequest, lambda p: p.socialgraph.ImportFollows, 50_000, 2
         )
     relation, actor, other = {
         "blocks": (graph.RELATION_BLOCKING, "blocker", "blocked"),

@@ -18,6 +18,8 @@ from veery_servers.socialgraph.draft import GraphChange, GraphDraft
 from veery_servers.socialgraph.tables import BLOCKING, MUTING, NODES, REQUESTED_BY, NodeRow
 
 _APPROVED_AT_ONCE = 1_000
+# A larger transaction is cheaper for each row, but keeps this process from its reads for longer.
+_IMPORTED_BETWEEN_READS = 8_000
 _WORTH_ADDING_AT_ONCE = 500
 
 
@@ -99,6 +101,21 @@ class SocialGraphInternal:
         self, request: Any, relate: Callable[[GraphDraft, int, int], bool], **columns: list[int]
     ) -> ImportReport:
         limits.check_columns(**{f"{name}s": ids for name, ids in columns.items()})
+        whole, reads, count = ImportReport(), self._node.reads, len(next(iter(columns.values())))
+        size = _IMPORTED_BETWEEN_READS if reads.are_recent() else limits.MAX_IMPORT_ROWS
+        for at in range(0, count, size):
+            await reads.give_way()
+            part = {name: ids[at : at + size] for name, ids in columns.items()}
+            report = await self._import_at_once(request, relate, part)
+            whole.added += report.added
+            whole.unchanged += report.unchanged
+            for index, failure in report.failures.items():
+                whole.failures[at + index].CopyFrom(failure)
+        return whole
+
+    async def _import_at_once(
+        self, request: Any, relate: Callable[[GraphDraft, int, int], bool], columns: dict[str, list[int]]
+    ) -> ImportReport:
         (first, users), (second, others) = columns.items()
         pairs = list(zip(users, others, strict=True))
         only_following = relate is GraphDraft.follow

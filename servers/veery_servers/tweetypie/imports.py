@@ -24,6 +24,7 @@ WHERE id = ANY($1) AND state <> {PURGED}"""
 
 
 async def prepare_tweets(node: Node, request: pb.ImportTweetsRequest) -> TweetChange:
+    await node.reads.give_way()
     arrivals = _arrivals(request)
     unknown = await unknown_users(node.peers.gizmoduck, request, set(request.authors[:]))
     latest_ms = now_ms() + _CLOCK_SKEW_MS
@@ -35,6 +36,7 @@ async def prepare_tweets(node: Node, request: pb.ImportTweetsRequest) -> TweetCh
     await Placer(node.db, request).place([each for each in arrivals if not each.refusal])
     texts = ["" if each.refusal else each.tweet.text for each in arrivals]
     entities = await content.entities_of(texts, node.peers)
+    await node.reads.give_way()
 
     def apply(draft: TweetDraft) -> bytes:
         # Rows of this request that others refer to, and that turn out to be refused.
