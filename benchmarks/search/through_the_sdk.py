@@ -34,15 +34,17 @@ async def load(v, rows):
 
 
 async def cost(instance, v, queries):
-    remaining, before = iter(queries), sum(cpu_used(instance)[:3])
+    remaining, before, found = iter(queries), sum(cpu_used(instance)[:3]), []
 
     async def caller():
         for query, _ in remaining:
             page = await v.search(1, query)
-            assert page.items, query
+            found.append(bool(page.items))
             assert not page.degraded
 
     await asyncio.gather(*(caller() for _ in range(IN_FLIGHT)))
+    # A phrase is drawn from a post's plain words, which other things may stand between.
+    assert statistics.mean(found) > 0.5
     return (sum(cpu_used(instance)[:3]) - before) / len(queries) * 1e6
 
 
