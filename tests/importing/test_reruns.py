@@ -92,5 +92,13 @@ async def test_a_batch_that_is_split_for_the_sake_of_reads_reports_as_a_whole(v,
     ids = await import_users(v, 100)
     lines = [f"{a},{b}" for a in ids for b in ids if a != b]
     await v.home(ids[0])
-    tally, refusals = await load("follows", "follower,followee", *lines, lines[0], f"{ids[0]},{ids[0]}")
-    assert (tally, list(refusals)) == (Tally(added=9_900, unchanged=1, refused=1), [9_903])
+    lines += lines[0], f"{ids[0]},{ids[0]}"
+    for dry_run in (True, False):
+        tally, refusals = await load("follows", "follower,followee", *lines, dry_run=dry_run)
+        assert (tally, list(refusals)) == (Tally(added=9_900, unchanged=1, refused=1), [9_903])
+
+
+async def test_a_batch_may_name_more_accounts_than_one_look_up_takes(load):
+    lines = (f"a{number},b{number}" for number in range(26_000))
+    tally, _ = await load("follows", "follower,followee", *lines, external_users=True)
+    assert tally == Tally(refused=26_000)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import count
 
 from veery.api.gizmoduck.v1 import gizmoduck_pb2 as pb
+from veery_servers.inputs.limits import MAX_IMPORT_ROWS
 from veery_servers.peers import Peers
 
 _MOST_REMEMBERED = 200_000
@@ -41,10 +42,11 @@ class Accounts:
         known = self._known
         ids = {name: known[name] for name in names if name in known}
         found: dict[int | str, int] = {}
-        if external := [name for name in names if name not in known and isinstance(name, str)]:
-            request = pb.ResolveExternalIdsRequest(external_ids=external)
-            resolved = zip(external, (await self._gizmoduck.ResolveExternalIds(request)).ids, strict=True)
-            found = {name: user_id for name, user_id in resolved if user_id}
+        external = [name for name in names if name not in known and isinstance(name, str)]
+        for at in range(0, len(external), MAX_IMPORT_ROWS):
+            request = pb.ResolveExternalIdsRequest(external_ids=(some := external[at : at + MAX_IMPORT_ROWS]))
+            resolved = zip(some, (await self._gizmoduck.ResolveExternalIds(request)).ids, strict=True)
+            found |= {name: user_id for name, user_id in resolved if user_id}
         if own := {name for name in names if name not in known and isinstance(name, int)}:
             unknown = (await self._gizmoduck.FindUnknownUsers(pb.FindUnknownUsersRequest(ids=own))).ids
             found |= {user_id: user_id for user_id in own.difference(unknown)}

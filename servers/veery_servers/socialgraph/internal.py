@@ -102,7 +102,10 @@ class SocialGraphInternal:
     ) -> ImportReport:
         limits.check_columns(**{f"{name}s": ids for name, ids in columns.items()})
         whole, reads, count = ImportReport(), self._node.reads, len(next(iter(columns.values())))
-        size = _IMPORTED_BETWEEN_READS if reads.are_recent() else limits.MAX_IMPORT_ROWS
+        # Parts of a dry run would not see each other.
+        size = (
+            _IMPORTED_BETWEEN_READS if reads.are_recent() and not request.dry_run else limits.MAX_IMPORT_ROWS
+        )
         for at in range(0, count, size):
             await reads.give_way()
             part = {name: ids[at : at + size] for name, ids in columns.items()}
