@@ -1,18 +1,16 @@
 """One replica of a partition: the shard that it serves from, and the work that keeps it right."""
 
 import asyncio
-import fcntl
 import logging
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import count
-from pathlib import Path
 from time import monotonic
 
 import numpy as np
 
 from veery_mesh import Error, Unavailable
+from veery_servers.earlybird import folders
 from veery_servers.earlybird.compaction import next_compaction
 from veery_servers.earlybird.indexer import Indexer
 from veery_servers.earlybird.postings import Unpacked
@@ -75,10 +73,12 @@ class Partition:
         return bool(shard.gaps or shard.is_outdated or self._next)
 
     async def run(self) -> None:
+        settings = self._node.settings
+        replicas = settings.folder("search") / f"{self._number}-of-{settings.search_partitions}"
         while True:
             try:
-                with self._own_folder() as folder, ThreadPoolExecutor(1, "earlybird") as thread:
-                    size = self._node.settings.search_segment_size
+                with folders.first_free(replicas) as folder, ThreadPoolExecutor(1, "earlybird") as thread:
+                    size = settings.search_segment_size
                     self._workshop = Workshop(folder, thread, self._unpacked, size)
                     await self._serve(self._workshop)
             except OSError as error:
@@ -94,6 +94,7 @@ class Partition:
                 if monotonic() > upkeep_at:
                     upkeep_at = monotonic() + _UPKEEP_SECONDS
                     await self._keep_up()
+                    await workshop.do(lambda: folders.tidy(workshop.folder))
                 is_busy = await self._work()
                 self._fault = ""
             except Exception as error:
@@ -183,20 +184,3 @@ class Partition:
         if not self._fault:
             _log.warning("the search index is not being kept up: %s", error)
         self._fault = str(error)
-
-    @contextmanager
-    def _own_folder(self) -> Iterator[Path]:
-        """Replicas on one machine each take the first that no other holds."""
-        settings = self._node.settings
-        for replica in count():
-            folder = (
-                settings.folder("search") / f"{self._number}-of-{settings.search_partitions}" / str(replica)
-            )
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            with (folder / "lock").open("wb") as lock:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    continue
-                yield folder.resolve()
-                return
