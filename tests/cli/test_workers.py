@@ -2,12 +2,16 @@
 
 import signal
 
+import click
 import psutil
+import pytest
 
 import veery
 from tests.cli.launching import PATIENCE, post_over_http, wait_until
 from tests.cli.test_split import assert_stops_on, server_pids
+from tests.deployment import free_port
 from tests.telemetry.scraping import Scrape
+from veery_servers.cli import layouts
 
 
 def has_served_a_feed(worker):
@@ -59,3 +63,13 @@ def test_workers_and_split_exclude_each_other(launch):
     up = launch("up", "--workers", 2, "--split")
     assert up.process.wait(PATIENCE) == 2
     assert "give --replicas instead" in up.output
+
+
+def test_two_instances_that_start_together_do_not_share_a_port():
+    first, second = (layouts.Layout(free_port(), free_port(), []) for _ in range(2))
+    with (
+        layouts.claimed(first),
+        pytest.raises(click.ClickException, match=f"have port {first.port}"),
+        layouts.claimed(second._replace(http_port=first.port)),
+    ):
+        pass

@@ -77,6 +77,8 @@ def run_instance(settings: Settings, stop: StopRequest, *, demo: bool, replicas:
             if replicas or workers > 1:
                 plan = layouts.split if replicas else layouts.workers
                 layout = plan(settings, home.path, replicas or workers)
+                if not replicas:
+                    stack.enter_context(layouts.claimed(layout))
                 run_until(stop, supervise(layout, settings.host, lock, announce))
             else:
                 run_until(stop, serve_together(settings, SERVERS, announce))

@@ -1,6 +1,8 @@
 """Plans the processes of a local instance that has several: which servers each runs, and on which ports."""
 
+import socket
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -75,6 +77,19 @@ def workers(settings: Settings, home: Path, number: int) -> Layout:
         for index in range(number)
     )
     return Layout(port, http_port, [(ALL, own) for own in planned])
+
+
+@contextmanager
+def claimed(layout: Layout) -> Iterator[None]:
+    """The workers of two instances that start together would otherwise share ports, and callers."""
+    with ExitStack() as claims:
+        for port in (layout.port, layout.http_port):
+            try:
+                # A name in Linux's abstract namespace, which is free again however this process ends.
+                claims.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0veery-port-{port}")
+            except OSError:
+                raise click.ClickException(f"another instance's workers have port {port}") from None
+        yield
 
 
 def _replica(settings: Settings, ports: Iterator[int], *, is_first: bool) -> Settings:

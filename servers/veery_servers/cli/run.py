@@ -10,6 +10,9 @@ from veery_servers.cli.stopping import StopRequest
 from veery_servers.settings import Settings
 from veery_servers.telemetry import logs
 
+# Their pools then fit the connections that the embedded Postgres allows.
+_MOST_WORKERS = 48
+
 _until_eof = click.option(
     "--until-eof", is_flag=True, help="Also stop when standard input closes, as a parent's pipe does."
 )
@@ -21,7 +24,7 @@ _until_eof = click.option(
 @click.option("--replicas", type=click.IntRange(1, 8), help="Run this many of each server; implies --split.")
 @click.option(
     "--workers",
-    type=click.IntRange(0, 64),
+    type=click.IntRange(0, _MOST_WORKERS),
     default=1,
     help="Run this many processes with every server in each, behind one address; 0 for one a core.",
 )
@@ -35,7 +38,7 @@ def up(demo: bool, split: bool, replicas: int | None, workers: int, until_eof: b
         raise click.UsageError("--workers keeps the servers together; with --split, give --replicas instead")
     if settings["shared_port"]:
         raise click.UsageError("--shared-port is for `veery serve`; here, give --workers")
-    workers = workers or len(os.sched_getaffinity(0))
+    workers = workers or min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
     stop = StopRequest(at_end_of_input=until_eof)
     from veery_servers.cli.instance import run_instance
 
