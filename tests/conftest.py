@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import secrets
 from pathlib import Path
@@ -9,6 +10,12 @@ import pytest
 from tests.deployment import APART, TOGETHER, Deployment
 from tests.replicated import Replicated, SentTwice
 from veery_servers import local
+
+
+def pytest_collection_finish():
+    """Servers run in this process, and a collection that scans all it has imported would pause them."""
+    gc.collect()
+    gc.freeze()
 
 
 class Stores(NamedTuple):

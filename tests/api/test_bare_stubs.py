@@ -9,7 +9,6 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tests.api.checking import feed
 from tests.api.importing import start_of
 from tests.api.rpcs import PUBLIC_RPCS, RPCS, bearer, call, request_of
-from tests.deployment import APART, TOGETHER
 from veery_servers.home_mixer.polling import poll_token
 
 Code = grpc.StatusCode
@@ -134,9 +133,11 @@ def odd_requests(message, usual):
             yield filled(message, usual) | {field.name: value}
 
 
-@pytest.mark.parametrize("layout", [TOGETHER, APART], ids=["together", "apart"])
-async def test_no_value_in_any_field_breaks_any_rpc(deploy, layout):
-    deployment = await deploy(layout)
+async def test_no_value_in_any_field_breaks_any_rpc(deploy):
+    await try_every_value(await deploy())
+
+
+async def try_every_value(deployment):
     v, metadata = deployment.client, bearer(deployment.settings.token)
     faults = []
     async with grpc.aio.insecure_channel(deployment.address) as channel:

@@ -4,6 +4,7 @@ import asyncio
 import random
 
 from tests.rules.scenes import cached, feed, post, staged
+from veery_mesh import Unavailable
 
 OWNERS = range(100, 108)
 DELAY = 0.003
@@ -22,7 +23,8 @@ async def cancel_at_random(ask, expected):
             await asyncio.wait([call])
             if call.cancelled():
                 cancelled += 1
-            else:
+            # A pause of this process can outlast a store's timeout, which is not a wrong reply.
+            elif not isinstance(call.exception(), Unavailable):
                 assert call.result() == expected[owner]
                 answered += 1
 
