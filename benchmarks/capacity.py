@@ -1,7 +1,6 @@
 """Measures what the capacity plan rests on: each process's CPU for a call, and a post's room in Postgres."""
 
 import asyncio
-import json
 import random
 
 import asyncpg
@@ -11,6 +10,7 @@ import uvloop
 from veery.testing import local_instance
 from veery_servers.bench import network
 from veery_servers.bench.cpu import cpu_used
+from veery_servers.bench.instance import described
 from veery_servers.bench.plan import Plan
 
 NETWORK = Plan(
@@ -28,10 +28,6 @@ POSTS = 10_000
 SIZES = """
 SELECT relname, pg_total_relation_size(oid) FROM pg_class
 WHERE relnamespace = 'veery'::regnamespace AND relkind = 'r'"""
-
-
-def described(instance):
-    return json.loads((instance.home / "instance.json").read_text())
 
 
 def seconds_used(instance):

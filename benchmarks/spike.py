@@ -8,7 +8,6 @@ python benchmarks/spike.py fame    an account with a million followers posts
 import argparse
 import asyncio
 import gc
-import json
 import random
 import sys
 from dataclasses import replace
@@ -21,6 +20,7 @@ import uvloop
 from veery.testing import local_instance
 from veery_servers.bench import network
 from veery_servers.bench.checker import Checker
+from veery_servers.bench.instance import described
 from veery_servers.bench.plan import READS_PER_POST, Plan
 from veery_servers.bench.traffic import Traffic
 
@@ -61,7 +61,7 @@ def milliseconds(seconds):
 
 
 def backlog(instance):
-    (replica,) = json.loads((instance.home / "instance.json").read_text())["replicas"]["fanout"]
+    (replica,) = described(instance)["replicas"]["fanout"]
     with urlopen(f"http://{replica['metrics_address']}/metrics") as lines:
         return next(float(line.split()[1]) for line in lines if line.startswith(b"veery_fanout_lag_events"))
 

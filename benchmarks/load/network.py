@@ -23,9 +23,9 @@ def generated(users, follows, tweets):
     return plan, network.generate(plan)
 
 
-async def warmed(client, plan, model, checker=None):
+async def warmed(client, plan, model):
     """Traffic to a system that has the model, once every feed has been read."""
-    traffic = Traffic(client, checker or Checker(model), plan)
+    traffic = Traffic(client, Checker(model), plan)
     gc.freeze()
     await traffic.read_each(model.followees, 32)
     return traffic
