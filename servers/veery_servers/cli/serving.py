@@ -1,7 +1,6 @@
 """Runs servers in the foreground until a signal stops them."""
 
 import asyncio
-import gc
 import os
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
@@ -17,6 +16,7 @@ from veery_mesh import Unavailable, join_address
 from veery_servers import process
 from veery_servers.cli.checks import malformed_url
 from veery_servers.cli.stopping import StopRequest
+from veery_servers.cli.tuning import starting_patient_threads, tune_garbage_collector
 from veery_servers.settings import Settings
 from veery_servers.storage.database import OUTAGES
 from veery_servers.storage.migrate import UnusableDatabase
@@ -57,13 +57,13 @@ async def serve_together(settings: Settings, names: Collection[str], on_ready: O
         metrics_port = await stack.enter_async_context(
             prometheus.serving(settings.metrics_host(), settings.metrics_port)
         )
-        with explaining_postgres(settings.postgres_url):
+        with explaining_postgres(settings.postgres_url), starting_patient_threads():
             running = await stack.enter_async_context(process.running(settings, names))
         stack.callback(asyncio.create_task(prometheus.watch_loop()).cancel)
         # Its first failure logs a warning. That is all: feeds are right without Redis.
         with suppress(Unavailable):
             await running.node.checkpoints.buckets()
-        _tune_garbage_collector()
+        tune_garbage_collector()
         host = reachable(settings.host)
         replica = Replica(
             os.getpid(),
@@ -98,9 +98,3 @@ def explaining_postgres(url: str) -> Iterator[None]:
 def reachable(host: str) -> str:
     """Where this machine reaches a server that listens on `host`."""
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-
-
-def _tune_garbage_collector() -> None:
-    """A batch of reads makes thousands of objects that die with it; the default would scan them all."""
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
