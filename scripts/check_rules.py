@@ -264,7 +264,37 @@ RULES = [
     Rule(
         "visibility is read after the tweet",
         "test_words_written_after_a_block_are_not_judged_by_relations_from_before_it",
-        [("hydration/hydrator.py", "await self._follower.confirm_or_degrade()", "pass")],
+        [("hydration/candidates.py", "await self._follower.confirm_or_degrade()", "pass")],
+    ),
+    Rule(
+        "a remembered top takes no entry below its last",
+        "test_an_old_id_that_comes_late_does_not_extend_a_remembered_top",
+        [("timeline/first_pages.py", "floor = 0 if top.ended else ids[-1]", "floor = 0")],
+    ),
+    Rule(
+        "a remembered top counts posts before it is read",
+        "test_a_tweet_posted_while_a_top_is_read_is_in_the_next_page",
+        [("timeline/first_pages.py", "version, posts_seen, now", "version, self._posts.count, now")],
+    ),
+    Rule(
+        "a change of relations voids a remembered top",
+        "test_a_first_page_is_read_again_without_redis_and_follows_every_change",
+        [("timeline/first_pages.py", " or top.relations_version != relations.versions[0]", "")],
+    ),
+    Rule(
+        "a gap in recent posts voids a remembered top",
+        "test_a_process_that_falls_behind_a_trimmed_log_forgets_its_tops",
+        [("hydration/recent.py", "self.count += _REMEMBERED + 1", "pass")],
+    ),
+    Rule(
+        "a remembered candidate goes with any of its parts",
+        "test_a_remembered_item_shows_each_change_to_what_it_refers_to",
+        [("hydration/candidates.py", "if tweet.id != entry_id:", "if False:")],
+    ),
+    Rule(
+        "only a candidate with current parts is remembered",
+        "test_an_item_that_changes_while_it_is_made_is_not_remembered",
+        [("hydration/candidates.py", "(is_current and tweet.id", "(tweet.id")],
     ),
     Rule(
         "a writer waits out the lease",

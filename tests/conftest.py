@@ -54,10 +54,14 @@ def own_stores(tmp_path):
 
 @pytest.fixture
 async def deploy(stores):
-    """`await deploy(layout, **settings)` gives an empty Veery that lasts for the test."""
+    """`await deploy(layout, **settings)` gives an empty Veery that lasts for the test.
+
+    It remembers no first pages, which would hide what a test does to Redis or Fanout.
+    """
     async with contextlib.AsyncExitStack() as stack:
 
         async def start(layout=TOGETHER, **settings):
+            settings.setdefault("first_page_seconds", 0)
             deployment = Deployment(stores.postgres.url, stores.valkey.url, layout, **settings)
             return await stack.enter_async_context(deployment)
 

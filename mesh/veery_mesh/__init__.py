@@ -27,7 +27,7 @@ from veery_mesh._handlers import Handlers, Servicer
 from veery_mesh._merge import batch_response
 from veery_mesh._method import Method, Service
 from veery_mesh._retry import RetryPolicy
-from veery_mesh._serialised import serialised
+from veery_mesh._serialised import embedded, serialised
 from veery_mesh._server import LIVENESS, Server
 from veery_mesh._tasks import detach
 from veery_mesh._tls import Tls
@@ -62,6 +62,7 @@ __all__ = [
     "Unavailable",
     "batch_response",
     "detach",
+    "embedded",
     "join_address",
     "open_gate",
     "resumed",

@@ -8,7 +8,7 @@ failed items multiply along a chain of servers.
 
 import asyncio
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from google.protobuf.message import Message
 
@@ -17,6 +17,7 @@ from veery_mesh._batcher import Batcher
 from veery_mesh._deadline import time_left
 from veery_mesh._errors import DeadlineExceeded, Error
 from veery_mesh._method import Method, Service
+from veery_mesh._serialised import Serialised, embedded
 from veery_mesh._tracing import is_traced
 
 BatchResponse = TypeVar("BatchResponse", bound=Message)
@@ -27,14 +28,29 @@ _LARGEST_MERGED_BYTES = 16 * 1024
 
 
 def batch_response(kind: type[BatchResponse], results: Iterable[Message | Error]) -> BatchResponse:
-    response: Any = kind()
-    for index, result in enumerate(results):
-        if isinstance(result, Error):
-            response.responses.add()
-            result.describe_in(response.failures[index])
-        else:
-            response.responses.append(result)
-    return response  # type: ignore[no-any-return]
+    """Stands in for the response, like `serialised`. Calls that the server merged never need it made."""
+    return cast("BatchResponse", _Results(kind, list(results)))
+
+
+class _Results(Serialised):
+    __slots__ = ("results",)
+
+    def __init__(self, kind: type[Message], results: list[Message | Error]) -> None:
+        super().__init__(kind, b"")
+        self.results = results
+
+    def SerializeToString(self) -> bytes:
+        if not self._wire:
+            failed: Any = self._kind()
+            number, fields = failed.DESCRIPTOR.fields_by_name["responses"].number, []
+            for index, result in enumerate(self.results):
+                if isinstance(result, Error):
+                    result.describe_in(failed.failures[index])
+                    fields.append(embedded(number, b""))
+                else:
+                    fields.append(embedded(number, result.SerializeToString()))
+            self._wire = b"".join([*fields, failed.SerializeToString()])
+        return super().SerializeToString()
 
 
 def merged_client(alone: Service, batch: Service, method: Method) -> Service:
@@ -68,6 +84,8 @@ def _through(batch: Service, method: Method) -> Service:
 
     async def run(requests: list[Any]) -> list[Any]:
         response = await batch(batch_request(requests=requests))
+        if isinstance(response, _Results):
+            return response.results
         results = list(response.responses)
         for index, failure in response.failures.items():
             results[index] = error = Error.from_failure(failure)

@@ -104,7 +104,7 @@ async def running(settings: Settings, names: Collection[str] = tuple(SERVERS)) -
         stubs = await stack.enter_async_context(peers.connected(settings, handlers))
         caches = Caches(follower, stubs, settings)
         checkpoints = CheckpointStore(scripts, settings.timeline_length)
-        hydrator = Hydrator(follower, caches, stubs)
+        hydrator = Hydrator(follower, caches, stubs, settings)
         node = Node(
             settings, db, Minter(db), follower, checkpoints, stubs, caches, hydrator, tracer_of, keep_running
         )

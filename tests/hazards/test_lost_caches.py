@@ -14,7 +14,7 @@ from veery_servers.checkpoints.store import timeline_key
 async def test_nothing_is_lost_when_redis_goes_away_and_returns_with_old_data(stores, tmp_path, layout):
     with local.Home(tmp_path / "home") as home, local.valkey(home) as valkey:
         async with Deployment(
-            stores.postgres.url, valkey.url, layout, fanout_interval=ON_DRAIN
+            stores.postgres.url, valkey.url, layout, fanout_interval=ON_DRAIN, first_page_seconds=0
         ) as deployment:
             v, redis = deployment.client, deployment.redis
             viewer, a = await viewer_following(v, 1)

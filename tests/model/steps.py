@@ -19,6 +19,7 @@ _CHANGED_SETTINGS = {
     "fanout_interval": [0.01, ON_DRAIN],
     "timeline_length": [1, 3, 12, 48],
     "cache_megabytes": [0, 16],
+    "first_page_seconds": [0, 120],
 }
 
 

@@ -19,7 +19,12 @@ from tests.model.machine import explore
 
 LAYOUTS = {"together": TOGETHER, "apart": APART}
 SETTINGS = {
-    "fanout_stopped": {"timeline_length": 4, "fanout_limit": 3, "fanout_interval": ON_DRAIN},
+    "fanout_stopped": {
+        "timeline_length": 4,
+        "fanout_limit": 3,
+        "fanout_interval": ON_DRAIN,
+        "first_page_seconds": 0,
+    },
     "fanout_running": {"timeline_length": 16, "fanout_limit": 4, "fanout_interval": 0.02},
     # With tiny timelines Postgres answers so often that it can hide what memory gets wrong.
     "roomy": {"timeline_length": 48, "fanout_limit": 3, "fanout_interval": ON_DRAIN},

@@ -87,7 +87,9 @@ def test_a_first_read_misses_and_rebuilds_and_the_next_one_hits(v, pair, scrape)
 
     assert first("veery_cache_misses_total", cache="tweets") == 1
     assert first("veery_timeline_rebuilds_total", outcome="done") == 1
-    assert second("veery_cache_lookups_total", cache="tweets") == 1
+    assert second("veery_cache_lookups_total", cache="candidates") == 1
+    assert second("veery_cache_misses_total", cache="candidates") == 0
+    assert second("veery_cache_misses_total", cache="first_pages") == 0
     assert second("veery_cache_misses_total", cache="tweets") == 0
     assert second("veery_timeline_rebuilds_total") == 0
 

@@ -38,7 +38,7 @@ class Verifier:
         self._tokens = node.peers.tokens
         self._keys = LeasedCache("keys", follower, self._load_keys, capacity=10)
         self._revoked = LeasedCache(
-            "revocations", follower, self._load_revoked, capacity=node.settings.cache_bytes(0.03)
+            "revocations", follower, self._load_revoked, capacity=node.settings.cache_bytes(0.02)
         )
         follower.on_event(lambda event: self._keys.invalidate(0, event.version), KIND_SIGNING_KEYS_CHANGED)
         follower.on_event(

@@ -49,6 +49,8 @@ class LeasedCache(Generic[V]):
         self._lag = follower.lag
         self._capacity = capacity
         self._fill_size = fill_size
+        #: Is told each key that an event changes, whether or not it is cached.
+        self.on_change: Callable[[int], None] | None = None
         self.clear()
         follower.on_reset(self.clear)
 
@@ -96,6 +98,8 @@ class LeasedCache(Generic[V]):
             self._remembers_since, self._rotated_at = self._rotated_at, monotonic()
         if version > self._announced.get((key, row), 0):
             self._announced[key, row] = version
+        if self.on_change:
+            self.on_change(key)
         # The fill may have read the database before the change. Those waiting on it came earlier too.
         self._fills.pop(key, None)
         if value := self._young.pop(key, None):

@@ -8,8 +8,8 @@ from time import monotonic
 from veery.api.timeline.v1.timeline_pb2 import ReadNewsRequest
 from veery.api.types.v1.types_pb2 import Page
 from veery_servers.events.position import Position
-from veery_servers.home_mixer.posters import RecentPosters
 from veery_servers.hydration import render
+from veery_servers.hydration.recent import RecentPosts
 from veery_servers.inputs import limits, tokens
 from veery_servers.node import Node
 from veery_servers.pages.pipeline import Product
@@ -27,7 +27,8 @@ class Poller:
     def __init__(self, node: Node, following: Product) -> None:
         self._node = node
         self._following = following
-        self._posters = RecentPosters(node.follower)
+        # A watcher reads only when an account that it follows has posted.
+        self._posts = RecentPosts(node.follower, imports=False)
 
     async def poll(self, viewer_id: int, token: str, page_size: int) -> Page:
         page, _ = await self._read(viewer_id, _position(viewer_id, token), page_size)
@@ -40,7 +41,7 @@ class Poller:
         position = _position(viewer_id, token) if token else follower.position
         heartbeat_at = 0.0
         while True:
-            posts_seen = self._posters.count
+            posts_seen = self._posts.count
             page, position = await self._read(viewer_id, position, 0)
             if page.items or monotonic() >= heartbeat_at:
                 yield page
@@ -52,15 +53,15 @@ class Poller:
                     )
 
     async def _until_posted(self, viewer_id: int, posts_seen: int) -> None:
-        follower, posters = self._node.follower, self._posters
+        follower, posts = self._node.follower, self._posts
         while True:
             await asyncio.sleep(_WATCH_PAUSE_SECONDS)
-            while posters.count == posts_seen:
+            while posts.count == posts_seen:
                 await follower.wait_past(follower.position)
             relations = await self._node.caches.relations.get(viewer_id)
-            if posters.may_include(relations, posts_seen):
+            if posts.since(posts_seen, relations) != []:
                 return
-            posts_seen = posters.count
+            posts_seen = posts.count
 
     async def _read(self, viewer_id: int, position: Position, page_size: int) -> tuple[Page, Position]:
         node, limit = self._node, limits.page_size(page_size, limits.MAX_PAGE_SIZE)
@@ -79,8 +80,8 @@ class Poller:
             position = Position.unpack(news.position)
             if news.ids:
                 ((viewer, candidates),) = await node.hydrator.hydrate([viewer_id], [news.ids])
-                items = [render.item(viewer, each) for each in self._following.filter(viewer, candidates)]
-        page = Page.FromString(render.repeated(items))
+                items = render.listed(viewer, self._following.filter(viewer, candidates))
+        page = Page.FromString(b"".join(items))
         page.poll_token = poll_token(viewer_id, position)
         return page, position
 

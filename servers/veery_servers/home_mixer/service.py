@@ -3,15 +3,16 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, TypeVar
 
+from google.protobuf.message import Message
+
 from veery.api.home_mixer.v1 import home_mixer_pb2 as pb
 from veery.api.types.v1.types_pb2 import Page
-from veery_mesh import Error, InvalidArgument, serialised
+from veery_mesh import Error, InvalidArgument, batch_response, embedded, serialised
 from veery_servers.home_mixer.explain import explain
 from veery_servers.home_mixer.for_you.explain import explain_for_you
 from veery_servers.home_mixer.for_you.product import ForYou
 from veery_servers.home_mixer.polling import Poller, poll_token
 from veery_servers.home_mixer.products import Products
-from veery_servers.hydration import render
 from veery_servers.hydration.caches import no_such_user
 from veery_servers.inputs import limits
 from veery_servers.node import Node
@@ -19,6 +20,12 @@ from veery_servers.pages import pipeline
 from veery_servers.pages.query import Query
 
 Batch = TypeVar("Batch", pb.BatchGetHomeResponse, pb.BatchGetUserTimelineResponse)
+_RESPONSES: dict[type[Message], type[Message]] = {
+    pb.BatchGetHomeResponse: pb.GetHomeResponse,
+    pb.BatchGetUserTimelineResponse: pb.GetUserTimelineResponse,
+}
+# In both.
+_PAGE = pb.GetHomeResponse.PAGE_FIELD_NUMBER
 
 
 class HomeMixer:
@@ -125,18 +132,17 @@ class HomeMixer:
         queries: list[Query | Error],
         page_of: Callable[[Query], bytes],
     ) -> Batch:
-        """Joins the response's bytes: `responses`, and the `page` of each, are first fields."""
         await pipeline.run(
             product, self._node.hydrator, [each for each in queries if isinstance(each, Query)]
         )
-        responses, failed = [], kind()
-        for index, query in enumerate(queries):
-            if isinstance(query, Error):
-                query.describe_in(failed.failures[index])
-                responses.append(b"")
-            else:
-                responses.append(render.first_field(page_of(query)))
-        return serialised(kind, render.repeated(responses) + failed.SerializeToString())
+        one = _RESPONSES[kind]
+        return batch_response(
+            kind,
+            [
+                each if isinstance(each, Error) else serialised(one, embedded(_PAGE, page_of(each)))
+                for each in queries
+            ],
+        )
 
     async def _page(self, product: pipeline.Product, request: Any, subject_id: int) -> Page:
         query = Query(product.name, request.viewer_id, subject_id, request.page_size, request.page_token)

@@ -27,13 +27,13 @@ class Caches:
         self._follower = follower
         self._peers = peers
         room = settings.cache_bytes
-        self.tweets = tweets = LeasedCache("tweets", follower, self._load_tweets, capacity=room(0.25))
-        self.users = users = LeasedCache("users", follower, self._load_users, capacity=room(0.1))
+        self.tweets = tweets = LeasedCache("tweets", follower, self._load_tweets, capacity=room(0.18))
+        self.users = users = LeasedCache("users", follower, self._load_users, capacity=room(0.07))
         self.relations = LeasedCache(
             "relations", follower, self._load_relations, capacity=room(0.25), fill_size=64
         )
-        self.engagements = LeasedCache("engagements", follower, self._load_engagements, capacity=room(0.15))
-        self.standings = LeasedCache("standings", follower, self._load_standings, capacity=room(0.05))
+        self.engagements = LeasedCache("engagements", follower, self._load_engagements, capacity=room(0.08))
+        self.standings = LeasedCache("standings", follower, self._load_standings, capacity=room(0.03))
 
         on = follower.on_event
         on(

@@ -10,15 +10,17 @@ from veery_mesh import NotFound
 from veery_servers.events.follower import Follower
 from veery_servers.hydration import visibility
 from veery_servers.hydration.caches import Caches
-from veery_servers.hydration.candidate import MISSING, Candidate
-from veery_servers.hydration.records import TweetRecord, UserRecord
+from veery_servers.hydration.candidate import Candidate
+from veery_servers.hydration.candidates import Candidates
+from veery_servers.hydration.records import UserRecord
 from veery_servers.hydration.viewer import Flags, Viewer, engagement_bits, restriction_bits
 from veery_servers.peers import Peers
+from veery_servers.settings import Settings
 
 
 class Hydrator:
-    def __init__(self, follower: Follower, caches: Caches, peers: Peers) -> None:
-        self._follower = follower
+    def __init__(self, follower: Follower, caches: Caches, peers: Peers, settings: Settings) -> None:
+        self._candidates = Candidates(follower, caches, settings.cache_bytes(0.12))
         self._caches = caches
         self._peers = peers
 
@@ -26,14 +28,7 @@ class Hydrator:
         self, viewer_ids: Sequence[int], id_lists: Sequence[Sequence[int]]
     ) -> list[tuple[Viewer, list[Candidate]]]:
         """Gives each viewer a candidate for each of their ids. The caller has confirmed its lease."""
-        entries = await self._caches.tweets.get_many(list(chain.from_iterable(id_lists)))
-        linked = await self._linked_tweets(entries)
-        # Who may see a tweet is read after the tweet. Otherwise one posted just after a block,
-        # during this call, could be judged by the relations from before the block.
-        await self._follower.confirm_or_degrade()
-        candidates = await self._with_authors(entries)
-        if linked:
-            _link(candidates, {each.entry.id: each for each in await self._with_authors(linked)})
+        candidates = await self._candidates.get_many(list(chain.from_iterable(id_lists)))
         relations = await self._caches.relations.get_many(viewer_ids)
         engagements = await self._caches.engagements.get_many(viewer_ids)
 
@@ -71,17 +66,6 @@ class Hydrator:
             await self._look_up_restrictions(viewer, account_ids)
         return viewer
 
-    async def _linked_tweets(self, entries: list[TweetRecord]) -> list[TweetRecord]:
-        """The originals of the retweets, and what those and the other entries quote."""
-        tweets = self._caches.tweets
-        linking = [entry for entry in entries if not entry.stands_alone]
-        originals = await tweets.get_many([entry.retweet_of_id for entry in linking if entry.retweet_of_id])
-        quoted = await tweets.get_many([tweet.quoted_id for tweet in linking + originals if tweet.quoted_id])
-        return originals + quoted
-
-    async def _with_authors(self, tweets: list[TweetRecord]) -> list[Candidate]:
-        return list(map(Candidate, tweets, await self._caches.users.get_many([t.author_id for t in tweets])))
-
     async def _look_up_restrictions(self, viewer: Viewer, account_ids: set[int]) -> None:
         flags = viewer.relations.restrictions
         viewer.restrictions, unknown = flags.recall(account_ids)
@@ -104,15 +88,6 @@ class Hydrator:
 
 def no_such_tweet(field: str, tweet_id: int) -> NotFound:
     return NotFound(f"{field}: there is no tweet {tweet_id} that this user can see", "TWEET_NOT_FOUND")
-
-
-def _link(candidates: list[Candidate], linked: dict[int, Candidate]) -> None:
-    for candidate in candidates:
-        if original_id := candidate.entry.retweet_of_id:
-            original = linked.get(original_id, MISSING)
-            candidate.tweet, candidate.author = original.tweet, original.author
-        if quoted_id := candidate.tweet.quoted_id:
-            candidate.quoted = linked.get(quoted_id, MISSING)
 
 
 def _accounts_in(candidates: list[Candidate]) -> set[int]:

@@ -1,4 +1,4 @@
-"""Who has posted lately, so that a watcher reads only when an account that it follows has."""
+"""The entries that this process has seen posted lately, in the order in which it saw them."""
 
 import numpy as np
 
@@ -6,25 +6,34 @@ from veery.api.events.v1.events_pb2 import KIND_TWEET_POSTED, Event
 from veery_servers.events.follower import Follower
 from veery_servers.hydration.viewer import Relations
 
-_REMEMBERED = 4_096
+# Sifting more would cost more than reading a timeline.
+_REMEMBERED = 2_048
 
 
-class RecentPosters:
-    def __init__(self, follower: Follower) -> None:
-        #: Posts seen so far.
+class RecentPosts:
+    def __init__(self, follower: Follower, *, imports: bool) -> None:
+        #: Entries seen so far.
         self.count = 0
-        self._authors = np.zeros(_REMEMBERED, np.int64)
+        self._imports = imports
+        # Each is stored twice over, so that any run of them is one slice.
+        self._ids, self._authors = np.zeros((2, 2 * _REMEMBERED), np.int64)
         follower.on_event(self._add, KIND_TWEET_POSTED)
         follower.on_reset(self._forget)
 
-    def may_include(self, relations: Relations, since: int) -> bool:
-        if self.count - since > _REMEMBERED:
-            return True
-        return bool(relations.includes_each(self._authors[np.arange(since, self.count) % _REMEMBERED]).any())
+    def since(self, count: int, relations: Relations) -> list[int] | None:
+        """The ids seen after the first `count` that belong in a user's timeline, or None if not known."""
+        if count == self.count:
+            return []
+        if self.count - count > _REMEMBERED:
+            return None
+        run = slice(start := count % _REMEMBERED, start + self.count - count)
+        return self._ids[run][relations.includes_each(self._authors[run])].tolist()  # type: ignore[no-any-return]
 
     def _add(self, event: Event) -> None:
-        if not event.imported:
-            self._authors[self.count % _REMEMBERED] = event.user_id
+        if self._imports or not event.imported:
+            at = self.count % _REMEMBERED
+            self._ids[at] = self._ids[at + _REMEMBERED] = event.tweet_id
+            self._authors[at] = self._authors[at + _REMEMBERED] = event.user_id
             self.count += 1
 
     def _forget(self) -> None:

@@ -4,9 +4,9 @@ Parsing joined fields merges them, and of two values for one scalar the later wi
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from veery.api.types.v1.types_pb2 import Item, Page, Tweet
+from veery_mesh import embedded
 from veery_servers.hydration import visibility
 from veery_servers.hydration.candidate import Candidate
 from veery_servers.hydration.viewer import LIKED, RETWEETED, Viewer
@@ -58,21 +58,22 @@ def size(candidate: Candidate) -> int:
     return len(candidate.tweet.piece) + (size(candidate.quoted) if candidate.quoted else 0)
 
 
-def first_field(message: bytes) -> bytes:
-    return _heading(len(message)) + message
-
-
 def repeated(items: Sequence[bytes]) -> bytes:
-    """A repeated first field, such as the `items` of a `Page`."""
-    pieces = [b""] * (2 * len(items))
-    pieces[::2], pieces[1::2] = map(_heading, map(len, items)), items
-    return b"".join(pieces)
+    """As the `items` of a `Page` or of a `GetTweetsResponse`."""
+    return b"".join([embedded(Page.ITEMS_FIELD_NUMBER, each) for each in items])
 
 
-@lru_cache(maxsize=16_384)
-def _heading(size: int) -> bytes:
-    heading = bytearray(_tag(Page.ITEMS_FIELD_NUMBER))
-    while size > 0x7F:
-        heading.append(size & 0x7F | 0x80)
-        size >>= 7
-    return bytes([*heading, size])
+def listed(viewer: Viewer, candidates: list[Candidate]) -> list[bytes]:
+    """Each candidate as one of the `items` of a `Page`."""
+    engaged = viewer.engagements
+    return [
+        each.listing if each.listing and not (engaged and each.tweet.id in engaged) else _list(viewer, each)
+        for each in candidates
+    ]
+
+
+def _list(viewer: Viewer, candidate: Candidate) -> bytes:
+    listing = embedded(Page.ITEMS_FIELD_NUMBER, item(viewer, candidate))
+    if not (candidate.quoted or candidate.tweet.id in viewer.engagements):
+        candidate.listing = listing
+    return listing

@@ -15,19 +15,14 @@ Rule = Callable[[Viewer, Candidate], str | None]
 def passing(viewer: Viewer, candidates: list[Candidate], rules: Collection[Rule]) -> list[Candidate]:
     """The candidates that none of these rules of this module leaves out.
 
-    Most entries stand alone and are by a public account that the viewer has not restricted. Without
-    muted words, no rule has anything against those, so none is asked.
+    Most entries are plain, and by an account that the viewer has not restricted. Without muted words,
+    no rule has anything against those, so none is asked.
     """
     restrictions, has_no_words = viewer.restrictions, not viewer.relations.muted_words
     return [
         each
         for each in candidates
-        if (
-            each.entry.stands_alone
-            and each.poster.is_public
-            and has_no_words
-            and each.poster.id not in restrictions
-        )
+        if (each.is_plain and has_no_words and not (restrictions and each.poster.id in restrictions))
         or not _is_left_out(viewer, each, rules)
     ]
 

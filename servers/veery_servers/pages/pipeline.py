@@ -60,7 +60,7 @@ async def run(product: Product, hydrator: Hydrator, queries: list[Query]) -> Non
         with span("filter and select"):
             for query, ids, (viewer, candidates) in zip(queries, rounds, hydrated, strict=True):
                 selected = product.selector(query, product.filter(viewer, candidates))
-                query.items += (items := [render.item(viewer, candidate) for candidate in selected])
+                query.items += (items := render.listed(viewer, selected))
                 used = ids.index(selected[-1].entry.id) + 1 if len(query.items) == query.size else len(ids)
                 if used:
                     query.cursor, query.scanned = ids[used - 1], query.scanned + used

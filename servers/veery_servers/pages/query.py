@@ -5,7 +5,6 @@ from itertools import chain
 
 from veery.api.types.v1.types_pb2 import Page
 from veery_mesh import InvalidArgument
-from veery_servers.hydration import render
 from veery_servers.inputs import limits, tokens
 
 REPEAT_WINDOW = 50
@@ -39,7 +38,7 @@ class Query:
         self.pending: list[int] = []
         self.ended = False
         self.scanned = 0
-        #: Serialised items.
+        #: Serialised, each as a field of the page.
         self.items: list[bytes] = []
         #: Where the walk last showed each retweeted tweet, as an index that is negative on earlier pages.
         self.retweeted: dict[int, int] = {}
@@ -53,7 +52,7 @@ class Query:
     def page(self, *, degraded: bool = False, poll_token: str = "") -> bytes:
         """A serialised `Page`."""
         rest = Page(next_page_token=self.next_page_token(), poll_token=poll_token, degraded=degraded)
-        return render.repeated(self.items) + rest.SerializeToString()
+        return b"".join([*self.items, rest.SerializeToString()])
 
     def next_page_token(self) -> str:
         if self.ended and not self.pending:

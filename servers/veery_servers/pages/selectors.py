@@ -17,7 +17,7 @@ def without_repeats(query: Query, candidates: list[Candidate]) -> list[Candidate
     retweeted, at = query.retweeted, len(query.items)
     for candidate in candidates:
         tweet = candidate.tweet
-        if tweet.id in retweeted and at - retweeted[tweet.id] <= REPEAT_WINDOW:
+        if retweeted and tweet.id in retweeted and at - retweeted[tweet.id] <= REPEAT_WINDOW:
             continue
         if tweet is not candidate.entry:
             retweeted[tweet.id] = at

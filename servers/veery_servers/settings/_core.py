@@ -54,6 +54,12 @@ class CoreSettings:
         1.0, "Seconds that Fanout gathers posts for. Reads do not wait for it.", least=0.01
     )
     timeline_length: int = setting(800, "Entries kept in a cached timeline.", least=1, most=10_000)
+    first_page_seconds: float = setting(
+        120.0,
+        "Seconds for which a process remembers the top of a timeline. It adds new posts, so none is stale.",
+        least=0,
+        most=86_400,
+    )
     rebuild_rate: int = setting(500, "The most cached timelines that a process rebuilds a second.", least=1)
     text_limit: int = setting(280, "A tweet's greatest weighted length.", least=1, most=25_000)
     follow_limit: int = setting(10_000, "The most accounts that one user can follow.", least=1, most=100_000)

@@ -5,10 +5,9 @@ pulled instead. That gives the same entries and only costs more.
 """
 
 import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from typing import Any
 
-from veery.api.timeline.v1.timeline_pb2 import Range
 from veery_mesh import Unavailable
 from veery_servers.checkpoints.store import WHOLE, Checkpoint
 from veery_servers.events import log
@@ -34,8 +33,9 @@ class HomeTimelines:
         self._pulled = PulledAuthors(node)
         self._rebuilder = Rebuilder(node)
 
-    async def read(self, ranges: Sequence[Range]) -> list[Found]:
-        wanted = [(each.user_id, each.before_id or NEWEST, each.limit) for each in ranges]
+    async def read(self, ranges: list[tuple[int, int, int]]) -> list[Found]:
+        """Each range is a user, an id to stay below or 0, and a limit."""
+        wanted = [(user_id, before or NEWEST, limit) for user_id, before, limit in ranges]
         checkpoints = await self._checkpoints(wanted)
         # After Redis: Fanout may have skipped an author who was marked as pulled only just now.
         await self._follower.confirm_or_degrade()
@@ -111,7 +111,7 @@ class HomeTimelines:
         if undelivered.size:
             news = undelivered[ID][relations.includes_each(undelivered[AUTHOR])].tolist()
             if news := [each for each in news if floor < each < before]:
-                ids = _newest(ids, news, limit)
+                ids = newest(ids, news, limit)
         if pulled or (floor and not ids):
             return self._add_pulled(relations, ids, pulled, before, limit, floor)
         return ids, not floor and len(ids) < limit
@@ -120,7 +120,7 @@ class HomeTimelines:
         self, relations: Relations, ids: list[int], pulled: list[int], before: int, limit: int, floor: int
     ) -> Found:
         if pulled and floor < before:
-            ids = _newest(ids, await self._thunder.pull(pulled, before, limit, floor), limit)
+            ids = newest(ids, await self._thunder.pull(pulled, before, limit, floor), limit)
         if floor and not ids:
             return await self._pull_all(relations, before, limit)
         return ids, not floor and len(ids) < limit
@@ -138,5 +138,6 @@ class HomeTimelines:
         return ids, len(ids) < limit
 
 
-def _newest(ids: list[int], more: list[int], limit: int) -> list[int]:
-    return sorted({*ids, *more}, reverse=True)[:limit] if more else ids
+def newest(ids: list[int], more: list[int], limit: int) -> list[int]:
+    # A dict keeps the runs that are in order already, which a set would shuffle.
+    return sorted(dict.fromkeys(ids + more), reverse=True)[:limit] if more else ids

@@ -7,6 +7,7 @@ from veery_mesh import InvalidArgument
 from veery_servers.events.position import Position
 from veery_servers.inputs.limits import MAX_IDS
 from veery_servers.node import Node
+from veery_servers.timeline.first_pages import FirstPages
 from veery_servers.timeline.home import HomeTimelines
 from veery_servers.timeline.news import read_news
 from veery_servers.timeline.tail import Tail
@@ -23,7 +24,7 @@ class Timeline:
         self._tail = Tail(follower.position)
         follower.on_record(self._tail.add)
         follower.on_reset(lambda: self._tail.restart(follower.position))
-        self._homes = HomeTimelines(node, self._thunder, self._tail)
+        self._homes = FirstPages(node, HomeTimelines(node, self._thunder, self._tail))
 
     async def read_homes(self, request: pb.ReadHomesRequest) -> pb.ReadHomesResponse:
         _check_limits(*[each.limit for each in request.ranges])

@@ -35,7 +35,7 @@ class Thunder:
         self._tweetypie = node.peers.tweetypie
         self._depth = min(_DEPTH, node.settings.timeline_length)
         self._rings = LeasedCache(
-            "thunder", node.follower, self._load, capacity=node.settings.cache_bytes(0.1)
+            "thunder", node.follower, self._load, capacity=node.settings.cache_bytes(0.08)
         )
         node.follower.on_event(self._add, KIND_TWEET_POSTED)
         node.follower.on_event(lambda e: self._rings.invalidate(e.user_id, e.version), KIND_ENTRY_REMOVED)

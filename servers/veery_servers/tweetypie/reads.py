@@ -1,7 +1,7 @@
 """Tweetypie's public reads."""
 
 from veery.api.tweetypie.v1 import tweetypie_pb2 as pb
-from veery_mesh import Error, InvalidArgument, NotFound, ResourceExhausted, batch_response
+from veery_mesh import Error, InvalidArgument, NotFound, ResourceExhausted, batch_response, serialised
 from veery_servers.hydration import render, visibility
 from veery_servers.inputs import limits
 from veery_servers.node import Node
@@ -33,7 +33,7 @@ class TweetReads:
             else:
                 room -= size
                 items = [b"" if visibility.unseen(viewer, c) else render.item(viewer, c) for c in candidates]
-                results.append(refusal or pb.GetTweetsResponse.FromString(render.repeated(items)))
+                results.append(refusal or serialised(pb.GetTweetsResponse, render.repeated(items)))
         return batch_response(pb.BatchGetTweetsResponse, results)
 
     async def get_edit_history(self, request: pb.GetEditHistoryRequest) -> pb.GetEditHistoryResponse:

@@ -38,4 +38,6 @@ def citus():
 async def deploy(stores):
     """`await deploy(layout, **keywords)` gives an empty `Scaled` that lasts for the test."""
     async with contextlib.AsyncExitStack() as stack:
-        yield lambda *layout, **keywords: stack.enter_async_context(Scaled(stores, *layout, **keywords))
+        yield lambda *layout, **keywords: stack.enter_async_context(
+            Scaled(stores, *layout, first_page_seconds=0, **keywords)
+        )

@@ -34,8 +34,8 @@ class Memory:
         self._activity = ActivityInternalServiceStub(channel)
         self._ranker = RankerInternalServiceStub(channel)
         self._promoter = RankerServiceStub(channel)
-        self._answered = LeasedCache("answered", follower, self._load_answered, capacity=room(0.03))
-        self._feedback = LeasedCache("feedback", follower, self._load_feedback, capacity=room(0.05))
+        self._answered = LeasedCache("answered", follower, self._load_answered, capacity=room(0.02))
+        self._feedback = LeasedCache("feedback", follower, self._load_feedback, capacity=room(0.03))
         self._promotions = LeasedCache("promotions", follower, self._load_promotions, capacity=2**20)
         on = follower.on_event
         entries_changed = events.KIND_TWEET_POSTED, events.KIND_ENTRY_REMOVED
