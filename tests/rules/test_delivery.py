@@ -16,7 +16,9 @@ from tests.rules.scenes import (
     snapshot,
     staged,
 )
+from veery.api.tweetypie.v1.tweetypie_pb2 import ImportTweetsRequest
 from veery_servers.checkpoints.store import timeline_key
+from veery_servers.fanout import worker
 
 
 async def test_a_rollback_during_a_delivery_leaves_no_hole(deploy):
@@ -135,3 +137,22 @@ async def test_a_delivery_that_outlasts_an_unfollow_is_not_shown(deploy):
 
     assert await cached(d) == racing
     assert await feed(d.client) == []
+
+
+@pytest.mark.parametrize(("imported", "is_delivered"), [(15, True), (40, False)])
+async def test_timelines_are_rebuilt_if_that_is_cheaper_than_a_backlog(
+    deploy, monkeypatch, imported, is_delivered
+):
+    monkeypatch.setattr(worker, "_LEAST_ABANDONED", 10)
+    d = await staged(deploy)
+    await feed(d.client)
+    ids = list(range(imported, 0, -1))
+    request = ImportTweetsRequest(
+        authors=[AUTHOR] * imported, texts=["old"] * imported, created_ms=ids, ids=ids
+    )
+    await d.node().peers.tweetypie.ImportTweets(request)
+
+    await d.client.drain()
+
+    assert await cached(d) == (ids if is_delivered else None)
+    assert await feed(d.client) == await cached(d) == ids

@@ -6,6 +6,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -138,6 +139,10 @@ class CheckpointStore:
     async def drop(self, bucket: Bucket) -> None:
         """Makes all of a bucket's timelines count as absent."""
         await self._run("drop_bucket", [_BUCKET_KEYS[bucket.number]], [bucket.stored])
+
+    async def most_timelines(self) -> float:
+        """There are no more than this. No one node of a cluster could tell."""
+        return inf if self._cluster else int(await self._run("count_keys", [_ROSTER_KEY]))
 
     async def _ask_each(
         self,

@@ -15,6 +15,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, suppress
 from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,11 @@ _log = logging.getLogger(__name__)
 _DELIVERED = (KIND_TWEET_POSTED, KIND_ENTRY_REMOVED)
 # A backlog of this many posts is delivered without waiting for the interval to end.
 _BACKLOG = 1_000
+# While an import brings more posts a second than this, delivery would fall behind and only slow it down.
+_FLOOD = 4_000
+# A rebuild costs about as much as delivering this many posts, and is done only if its user reads.
+_POSTS_PER_REBUILD = 10
+_LEAST_ABANDONED = 20_000
 _AUDIENCES_AT_ONCE = 200
 # Bounds a step's memory, and how long one script holds Redis.
 _STEP_DELIVERIES = 400_000
@@ -54,7 +60,7 @@ class Worker:
         self._audiences = audience_cache(node)
         self._rounds = Batcher(self._deliver_everything, max_size=10_000)
         self._turn = asyncio.Lock()
-        self._backlog = 0
+        self._backlog = self._imported = 0
         self._backed_up = asyncio.Event()
         self._delivered = node.follower.position
         FANOUT_LAG.of().read = self._lag
@@ -67,9 +73,10 @@ class Worker:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._backed_up.wait(), interval)
             self._backed_up.clear()
-            self._backlog = 0
+            is_flooded = self._imported > _FLOOD * max(interval, 1)
+            self._backlog = self._imported = 0
             try:
-                if self._node.settings.fanout_limit:
+                if self._node.settings.fanout_limit and not is_flooded:
                     await self._catch_up(own_share)
             except Error as error:
                 # The stores log their own outages, and the next round resumes from the same place.
@@ -85,7 +92,10 @@ class Worker:
             return 0
         return max(0, sum(self._node.follower.position.offsets) - sum(self._delivered.offsets))
 
-    def _count_post(self, _: Event) -> None:
+    def _count_post(self, event: Event) -> None:
+        if event.imported:
+            self._imported += 1
+            return
         self._backlog += 1
         if self._backlog == _BACKLOG:
             self._backed_up.set()
@@ -120,6 +130,8 @@ class Worker:
             try:
                 chunk = await self._node.follower.read(start)
             except log.PositionLost:
+                chunk = None
+            if not chunk or await self._rebuilding_is_cheaper(start, chunk):
                 for bucket in buckets:
                     await self._store.drop(bucket)
                 continue
@@ -128,6 +140,14 @@ class Worker:
             with self._in_traces_of(chunk):
                 async for step in self._steps(start, chunk):
                     buckets = await self._deliver(buckets, step, failed)
+
+    async def _rebuilding_is_cheaper(self, start: Position, chunk: log.Chunk) -> bool:
+        """Than catching up, as after a large import. The chunk is a sample of the backlog."""
+        behind = sum(chunk.heads.offsets) - sum(start.offsets)
+        if behind < _LEAST_ABANDONED:
+            return False
+        posts = behind * fmean(e.kind == KIND_TWEET_POSTED for record in chunk.records for e in record.events)
+        return posts >= max(_LEAST_ABANDONED, _POSTS_PER_REBUILD * await self._store.most_timelines())
 
     def _in_traces_of(self, chunk: log.Chunk) -> ExitStack:
         """Gives the traced commits a span each. The last one's has the delivery's own spans."""
