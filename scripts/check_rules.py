@@ -282,6 +282,11 @@ RULES = [
         [("timeline/first_pages.py", " or top.relations_version != relations.versions[0]", "")],
     ),
     Rule(
+        "only a top of the cached relations is remembered",
+        "test_a_top_is_not_taken_to_have_a_follow_that_came_while_it_was_read",
+        [("timeline/first_pages.py", " and self._relations.peek(user_id) is relations[index]", "")],
+    ),
+    Rule(
         "a gap in recent posts voids a remembered top",
         "test_a_process_that_falls_behind_a_trimmed_log_forgets_its_tops",
         [("hydration/recent.py", "self.count += _REMEMBERED + 1", "pass")],
@@ -294,7 +299,7 @@ RULES = [
     Rule(
         "only a candidate with current parts is remembered",
         "test_an_item_that_changes_while_it_is_made_is_not_remembered",
-        [("hydration/candidates.py", "(is_current and tweet.id", "(tweet.id")],
+        [("hydration/candidates.py", "is_current and tweet.id", "tweet.id")],
     ),
     Rule(
         "a writer waits out the lease",

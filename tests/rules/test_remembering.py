@@ -1,11 +1,13 @@
 """The rules by which remembered first pages and items stay right."""
 
 import asyncio
+from math import inf
 
-from tests.rules.races import held_after, recorded
-from tests.rules.scenes import AUTHOR, OTHER, TRIM_LOG, VIEWER, cached, import_tweet, post, staged
+from tests.rules.races import held_after, held_before, recorded
+from tests.rules.scenes import AUTHOR, NEIGHBOUR, OTHER, TRIM_LOG, VIEWER, cached, import_tweet, post, staged
 from veery.api.timeline.v1.timeline_pb2 import ReadHomesRequest
 from veery.api.tweetypie.v1.tweetypie_pb2 import ImportTweetsRequest
+from veery_servers.telemetry.stats import CACHE_MISSES
 
 REMEMBERS = {"first_page_seconds": 3600}
 
@@ -66,6 +68,22 @@ async def test_a_tweet_posted_while_a_top_is_read_is_in_the_next_page(deploy):
         await d.node().follower.confirm()
 
     assert await first_page(d.client) == posted + older
+
+
+async def test_a_top_is_not_taken_to_have_a_follow_that_came_while_it_was_read(deploy, monkeypatch):
+    d = await staged(deploy, **REMEMBERS)
+    replica, followed = await d.replica(), await post(d.client, author=OTHER)
+
+    # This slow fill is detached, and then gets newer relations than the fill that took its place.
+    async with held_before(first_page(d.client), d.node().peers.socialgraph, "LoadRelations"):
+        await replica.mute(VIEWER, NEIGHBOUR)
+        assert await first_page(d.connect()) == []
+        # The rest of the read comes within the follow's lease.
+        monkeypatch.setattr(d.node().follower, "lease", inf)
+        await replica.follow(VIEWER, OTHER)
+    monkeypatch.undo()
+
+    assert await first_page(d.client) == followed
 
 
 async def test_a_process_that_falls_behind_a_trimmed_log_forgets_its_tops(deploy):
@@ -146,3 +164,18 @@ async def test_an_item_that_changes_while_it_is_made_is_not_remembered(deploy):
         await d.node().follower.confirm()
 
     assert [each.text for each in await d.client.get_tweets(VIEWER, [tweet.id])] == ["after"]
+
+
+async def test_items_that_cannot_be_remembered_push_out_no_others(deploy):
+    v = (await staged(deploy, cache_megabytes=1)).client
+    plain = await v.post(AUTHOR, "plain")
+    quote = await v.post(AUTHOR, "quote", quote=(await v.post(OTHER, "quoted")).id)
+    await v.delete_user(OTHER)
+    await v.get_tweets(VIEWER, [plain.id])
+    for _ in range(200):
+        await v.get_tweets(VIEWER, [quote.id])
+    misses = CACHE_MISSES.of("candidates").value
+
+    await v.get_tweets(VIEWER, [plain.id])
+
+    assert CACHE_MISSES.of("candidates").value == misses

@@ -62,13 +62,15 @@ class Candidates:
             parts.append((candidate.tweet, candidate.author))
         if quoted := candidate.quoted:
             parts.append((quoted.tweet, quoted.author))
-        if self._room < 0:
-            self._forget_all()
         for tweet, author in parts:
             # What the caches no longer hold may have changed since it was read.
             is_current = self._tweets.peek(tweet.id) is tweet and self._users.peek(author.id) is author
             if not (is_current and tweet.id and author.id):
                 return
+        # Forgetting one gives no room back, since it stays listed among its other parts' dependents.
+        if self._room < 0:
+            self._forget_all()
+        for tweet, author in parts:
             self._dependents[author.id].append(entry_id)
             if tweet.id != entry_id:
                 self._dependents[tweet.id].append(entry_id)

@@ -57,8 +57,8 @@ class FirstPages:
             for index, (ids, ended) in zip(missing, read, strict=True):
                 found[index] = ids, ended
                 user_id, before, limit = wanted[index]
-                if not before:
-                    # If the relations have changed meanwhile, their earlier version never matches again.
+                # Otherwise the timeline may have been read by other relations, even older ones.
+                if not before and self._relations.peek(user_id) is relations[index]:
                     version = relations[index].versions[0]
                     top = _Top(array("q", ids), ended, limit, version, posts_seen, now + self._seconds)
                     self._keep(user_id, top)
