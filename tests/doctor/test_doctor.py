@@ -119,6 +119,23 @@ async def test_timelines_and_the_index_are_mended(deploy, monkeypatch):
     assert ids((await v.search(author, "tweet")).items) == tweets
 
 
+async def test_a_first_page_from_a_damaged_timeline_is_not_remembered_after_its_repair(deploy):
+    site = await deploy(first_page_seconds=3600)
+    v = site.client
+    author, reader = await import_users(v, 2)
+    await v.follow(reader, author)
+    tweets = await posts(v, author, 3)
+    await v.home(reader, page_size=1)
+    await v.drain()
+    stored = await site.redis.get(timeline_key(reader))
+    await site.redis.set(timeline_key(reader), stored[:32] + stored[48:], ex=1000)
+    assert ids((await v.home(reader)).items) == tweets[:-1]
+
+    assert await examine(site, repairs=True) == {"cached timelines": 1}
+
+    assert ids((await v.home(reader)).items) == tweets
+
+
 async def test_writes_that_are_under_way_are_no_faults(deploy, monkeypatch):
     # Only time tells a request that is being approved from one that was forgotten.
     monkeypatch.delitem(CHECKS, "requests to follow public accounts")

@@ -5,14 +5,19 @@ a fault unless it has been purged, or its author unfollowed or pulled, by the ti
 """
 
 from collections.abc import Collection
+from functools import partial
 from itertools import pairwise
 
+from veery.api.events.v1.events_pb2 import Event
 from veery_servers.checkpoints.store import WHOLE, Checkpoint
+from veery_servers.doctor.graph import revise_node
 from veery_servers.doctor.visit import Visit
 from veery_servers.events import log
 from veery_servers.events.position import Position
 from veery_servers.socialgraph import queries as graph
 from veery_servers.socialgraph.tables import NODES
+from veery_servers.storage.rows import Rows
+from veery_servers.storage.transaction import Transaction
 from veery_servers.tweetypie import queries as tweets
 from veery_servers.tweetypie.tables import PURGED, TWEETS
 
@@ -43,7 +48,17 @@ async def check(visit: Visit) -> int:
                 count += 1
                 if visit.repairs:
                     await visit.checkpoints.forget(user)
+                    await visit.mend(partial(_void_first_pages, user))
     return count
+
+
+async def _void_first_pages(user: int, transaction: Transaction) -> list[Event]:
+    """Servers remember the top of a timeline for as long as its user's relations keep their version."""
+    nodes = Rows(transaction, NODES)
+    await nodes.load([user], lock=True)
+    events = revise_node(nodes.edit(user))
+    await nodes.save()
+    return events
 
 
 async def _read(visit: Visit, users: list[int], like: Position) -> dict[int, Checkpoint]:
