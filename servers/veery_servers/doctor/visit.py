@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any, TypeVar
 
 import asyncpg
@@ -18,7 +17,7 @@ from veery_servers.events import log
 from veery_servers.settings import Settings
 from veery_servers.storage.database import Database
 from veery_servers.storage.long_transaction import long_transaction
-from veery_servers.storage.migrate import migrate
+from veery_servers.storage.migrate import known_version, migrate
 from veery_servers.storage.transaction import Transaction
 
 T = TypeVar("T")
@@ -74,7 +73,7 @@ async def _check_schema(url: str) -> None:
         if not await connection.fetchval("SELECT to_regclass('migrations')::oid"):
             raise FailedPrecondition("the database has no Veery in it: check VEERY_POSTGRES_URL", "NO_SCHEMA")
         version = await connection.fetchval("SELECT max(version) FROM migrations")
-    if version < len(list(files("veery_servers.storage").joinpath("migrations").iterdir())):
+    if version < known_version():
         raise FailedPrecondition("the database is an earlier Veery's: use the servers' release", "OLD_SCHEMA")
 
 

@@ -67,6 +67,11 @@ async def migrate(url: str, *, pooler: bool = False, by_operator: bool = False) 
         await connection.close(timeout=5)
 
 
+def known_version() -> int:
+    """Of the newest schema that this release has."""
+    return len(_scripts())
+
+
 async def _prepare_pooled_session(connection: Any, by_operator: bool) -> None:
     if not by_operator and await connection.fetchval("SHOW search_path") != SCHEMA:
         raise UnusableDatabase(
