@@ -13,17 +13,7 @@ from veery_servers.bench.cpu import cpu_used
 from veery_servers.bench.instance import described
 from veery_servers.bench.plan import Plan
 
-NETWORK = Plan(
-    users=2_000,
-    follows=300,
-    tweets=10,
-    fanout_limit=0,
-    seed=1,
-    rate=0,
-    seconds=0,
-    concurrency=64,
-    plain=False,
-)
+NETWORK = Plan(users=2_000, follows=300, tweets=10)
 POSTS = 10_000
 SIZES = """
 SELECT relname, pg_total_relation_size(oid) FROM pg_class

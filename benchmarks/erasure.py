@@ -1,7 +1,6 @@
 """Deletes an account with 100,000 tweets while others read and write, and then looks for what is left."""
 
 import asyncio
-import json
 import random
 import subprocess
 import sys
@@ -17,6 +16,7 @@ import veery.testing
 from veery.api.gizmoduck.v1.gizmoduck_pb2 import ImportUsersRequest
 from veery.api.socialgraph.v1.socialgraph_pb2 import ImportFollowsRequest
 from veery.api.tweetypie.v1.tweetypie_pb2 import ImportTweetsRequest
+from veery_servers.bench.instance import described
 from veery_servers.peers import Peers
 
 sys.path.append(str(Path(__file__).parent.parent))
@@ -81,9 +81,9 @@ async def erase_under_load(v, kept):
 
 
 async def search_stores(instance):
-    described = json.loads((instance.home / "instance.json").read_text())
-    postgres = await asyncpg.connect(described["postgres_url"])
-    async with redis.from_url(described["redis_url"]) as valkey:
+    details = described(instance)
+    postgres = await asyncpg.connect(details["postgres_url"])
+    async with redis.from_url(details["redis_url"]) as valkey:
         found = await holders_of(MARKER, postgres, valkey, instance.home / "data")
     await postgres.close()
     return found

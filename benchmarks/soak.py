@@ -9,7 +9,6 @@ import argparse
 import asyncio
 import contextlib
 import io
-import json
 import random
 import sys
 from collections import Counter, deque
@@ -25,20 +24,11 @@ from PIL import Image
 import veery
 from veery.testing import local_instance
 from veery_servers.bench import network
+from veery_servers.bench.instance import described
 from veery_servers.bench.plan import Plan
 from veery_servers.storage.snowflake import first_id_at, now_ms
 
-NETWORK = Plan(
-    users=1_000,
-    follows=30,
-    tweets=2,
-    fanout_limit=200,
-    seed=1,
-    rate=0,
-    seconds=0,
-    concurrency=0,
-    plain=False,
-)
+NETWORK = Plan(users=1_000, follows=30, tweets=2, fanout_limit=200)
 LIMITS = {
     "cache_megabytes": 4,
     "timeline_length": 100,
@@ -185,10 +175,10 @@ async def fill(v, http):
 
 
 async def soak(instance, options):
-    described = json.loads((instance.home / "instance.json").read_text())
-    servers, valkey = psutil.Process(instance.pid), redis.from_url(described["redis_url"])
+    details = described(instance)
+    servers, valkey = psutil.Process(instance.pid), redis.from_url(details["redis_url"])
     rng, outcomes, megabytes = random.Random(2), Counter(), []
-    http = httpx.AsyncClient(base_url=f"http://{described['http_address']}", timeout=30, trust_env=False)
+    http = httpx.AsyncClient(base_url=f"http://{details['http_address']}", timeout=30, trust_env=False)
     async with instance.async_client(timeout=30) as v, http:
         await network.load(generated := network.generate(NETWORK), v)
         await fill(v, http)

@@ -26,17 +26,7 @@ from veery_servers.bench.traffic import Traffic
 
 FOLD, SECONDS = 25, 10
 SLOWEST_P99 = 0.2
-NETWORK = Plan(
-    users=3_000,
-    follows=60,
-    tweets=10,
-    fanout_limit=500,
-    seed=1,
-    rate=0,
-    seconds=SECONDS,
-    concurrency=32,
-    plain=False,
-)
+NETWORK = Plan(users=3_000, follows=60, tweets=10, fanout_limit=500, seconds=SECONDS, concurrency=32)
 FAMOUS, ORDINARY = 1, 2
 ROUNDS = 50
 

@@ -9,17 +9,7 @@ from veery_servers.bench.traffic import Traffic
 
 
 def generated(users, follows, tweets):
-    plan = Plan(
-        users=users,
-        follows=follows,
-        tweets=tweets,
-        fanout_limit=10_000,
-        seed=11,
-        rate=0,
-        seconds=0,
-        concurrency=64,
-        plain=False,
-    )
+    plan = Plan(users=users, follows=follows, tweets=tweets, fanout_limit=10_000, seed=11)
     return plan, network.generate(plan)
 
 

@@ -8,13 +8,12 @@ from veery_servers.bench.plan import INTERFACES, Plan
 from veery_servers.bench.recipes import RECIPES
 
 SMALL = {"users": 30, "follows": 5, "tweets": 5, "fanout_limit": 10, "seed": 1, "calls": 1}
-UNUSED = {"rate": 1, "seconds": 1, "concurrency": 1, "plain": False}
 # One of each shape: a query, a batch, a write, bytes, and streams with and without an end.
 SHAPES = ("GetTweets", "BatchGetHome", "Like", "AppendUpload", "WatchHome", "StreamTrainingData")
 
 
 async def measured(**options):
-    plan = Plan(**SMALL, **UNUSED, **options)
+    plan = Plan(**SMALL, **options)
     with instance.started(plan) as running:
         return await rpcs.measure(plan, running, lambda _: None)
 

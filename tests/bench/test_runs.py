@@ -59,8 +59,7 @@ def test_a_wrong_reply_fails_the_run():
 
 def test_the_network_is_seeded_and_heavy_tailed():
     def network(seed):
-        load = {"fanout_limit": 0, "rate": 1, "seconds": 1, "concurrency": 1, "plain": False}
-        return generate(Plan(users=1_000, follows=20, tweets=1, seed=seed, **load))
+        return generate(Plan(users=1_000, follows=20, tweets=1, seed=seed))
 
     assert network(1).followees == network(1).followees != network(2).followees
     counts = sorted(network(1).follower_counts().values())

@@ -15,12 +15,12 @@ class Plan:
     # Per user, on average.
     follows: int
     tweets: int
-    fanout_limit: int
-    seed: int
-    rate: int
-    seconds: float
-    concurrency: int
-    plain: bool
+    fanout_limit: int = 500
+    seed: int = 1
+    rate: int = 500
+    seconds: float = 8.0
+    concurrency: int = 64
+    plain: bool = False
     like_share: float = 0.0
     follow_share: float = 0.0
     split: bool = False

@@ -1,6 +1,5 @@
 """`veery status`."""
 
-import json
 from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
@@ -10,6 +9,7 @@ import click
 from veery import AsyncClient, Error, NotFound, Tls, Unauthenticated, default_home
 from veery_mesh import within
 from veery_servers.cli.reaching import is_ready, with_client
+from veery_servers.cli.stores import local_description
 
 _PATIENCE_SECONDS = 3
 
@@ -38,7 +38,7 @@ async def status(v: AsyncClient) -> None:
 def _description(address: str) -> dict[str, Any]:
     """Empty unless the address is the local instance's."""
     with suppress(OSError, ValueError):
-        described = json.loads((default_home() / "instance.json").read_bytes())
+        described = local_description()
         if isinstance(described, dict) and described.get("address") == address:
             return described
     return {}
