@@ -1,7 +1,7 @@
 """Home-Mixer's RPCs."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.message import Message
 
@@ -19,12 +19,7 @@ from veery_servers.node import Node
 from veery_servers.pages import pipeline
 from veery_servers.pages.query import Query
 
-Batch = TypeVar("Batch", pb.BatchGetHomeResponse, pb.BatchGetUserTimelineResponse)
-_RESPONSES: dict[type[Message], type[Message]] = {
-    pb.BatchGetHomeResponse: pb.GetHomeResponse,
-    pb.BatchGetUserTimelineResponse: pb.GetUserTimelineResponse,
-}
-# In both.
+# `GetUserTimelineResponse` has it in the same place.
 _PAGE = pb.GetHomeResponse.PAGE_FIELD_NUMBER
 
 
@@ -46,12 +41,13 @@ class HomeMixer:
             queries = await self._queries(
                 product, batch.requests, [each.viewer_id for each in batch.requests]
             )
-            return await self._respond(
-                pb.BatchGetHomeResponse,
+            responses = await self._responses(
+                pb.GetHomeResponse,
                 product,
                 queries,
                 lambda query: query.page(degraded=degraded, poll_token=poll_token(query.viewer_id, position)),
             )
+        return batch_response(pb.BatchGetHomeResponse, responses)
 
     async def get_for_you(self, request: pb.GetForYouRequest) -> pb.GetForYouResponse:
         await self._node.caches.user("viewer_id", request.viewer_id)
@@ -71,9 +67,10 @@ class HomeMixer:
                 else:
                     # Scanning would find nothing, and its page tokens would give away hidden ids.
                     query.ended = not await self._node.hydrator.can_see_account(query.viewer_id, author)
-        return await self._respond(
-            pb.BatchGetUserTimelineResponse, product, queries, lambda query: query.page(degraded=degraded)
+        responses = await self._responses(
+            pb.GetUserTimelineResponse, product, queries, lambda query: query.page(degraded=degraded)
         )
+        return batch_response(pb.BatchGetUserTimelineResponse, responses)
 
     async def get_mentions(self, request: pb.GetMentionsRequest) -> pb.GetMentionsResponse:
         await self._node.caches.user("viewer_id", request.viewer_id)
@@ -125,24 +122,20 @@ class HomeMixer:
                 queries.append(refusal)
         return queries
 
-    async def _respond(
+    async def _responses(
         self,
-        kind: type[Batch],
+        kind: type[Message],
         product: pipeline.Product,
         queries: list[Query | Error],
         page_of: Callable[[Query], bytes],
-    ) -> Batch:
+    ) -> list[Message | Error]:
         await pipeline.run(
             product, self._node.hydrator, [each for each in queries if isinstance(each, Query)]
         )
-        one = _RESPONSES[kind]
-        return batch_response(
-            kind,
-            [
-                each if isinstance(each, Error) else serialised(one, embedded(_PAGE, page_of(each)))
-                for each in queries
-            ],
-        )
+        return [
+            each if isinstance(each, Error) else serialised(kind, embedded(_PAGE, page_of(each)))
+            for each in queries
+        ]
 
     async def _page(self, product: pipeline.Product, request: Any, subject_id: int) -> Page:
         query = Query(product.name, request.viewer_id, subject_id, request.page_size, request.page_token)
