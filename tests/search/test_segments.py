@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from veery_servers.earlybird import compaction, files, postings, sealing
+from veery_servers.earlybird import compaction, files, matching, postings, sealing
 from veery_servers.earlybird.documents import Document
 from veery_servers.earlybird.index import Index
 from veery_servers.earlybird.sealed import SealedSegment
@@ -89,3 +89,45 @@ def test_a_failed_write_leaves_no_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="Bad file descriptor"):
         files.write(tmp_path, ".segment", b"content")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.fixture
+def sifted(monkeypatch):
+    """How many documents each call of a term's matcher has listed or tested."""
+    sizes = []
+    for name in ("docs", "keeps"):
+
+        def counted(*arguments, real=getattr(matching._Term, name)):
+            sizes.append(len(result := real(*arguments)))
+            return result
+
+        monkeypatch.setattr(matching._Term, name, counted)
+    return sizes
+
+
+ARRIVALS = {
+    "an import after the news": [*range(19_900, 20_000), *range(1, 19_900)],
+    "one early id": [19_999, *range(1, 19_999)],
+    "one late id": [*range(2, 20_000), 1],
+    "newest first": [*range(19_999, 0, -1)],
+    "shuffled": random.Random(3).sample(range(1, 20_000), 19_999),
+}
+
+
+@pytest.mark.parametrize("ids", ARRIVALS.values(), ids=ARRIVALS)
+def test_a_page_sifts_few_tweets_in_whatever_order_they_came(ids, sifted):
+    index = Index(30_000)
+    for at in range(0, len(ids), 5_000):
+        index.add([Document(id_, 1, 0, 0, ["ab"[id_ % 2]]) for id_ in ids[at : at + 5_000]])
+    for before in (20_000, 10_000, 100):
+        sifted.clear()
+        assert index.search(Terms(["b"]), before, 20)[0] == list(range(before - 1, before - 41, -2))
+        assert sum(sifted) < 500
+
+
+def test_a_full_page_leaves_alone_what_is_older_in_an_overlapping_segment(sifted):
+    index = Index(5_000)
+    index.add([Document(id_, 1, 0, 0, ["ab"[id_ % 2]]) for id_ in [9_990, *range(1, 5_000)]])
+    index.add([Document(id_, 1, 0, 0, ["a", "b"]) for id_ in (9_980, 10_000)])
+    assert index.search(And([Terms(["a"]), Terms(["b"])]), 2**62, 2)[0] == [10_000, 9_980]
+    assert sum(sifted) < 20

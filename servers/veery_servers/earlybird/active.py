@@ -28,7 +28,8 @@ class ActiveSegment(Segment):
         self._capacity = capacity
         self._postings: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
         self._doc_of: dict[int, int] = {}
-        self._ids, self._authors, self._ceilings = np.zeros((3, capacity), np.int64)
+        self._ids, self._authors, self._ids_by_rank = np.zeros((3, capacity), np.int64)
+        self._docs_by_rank = np.zeros(capacity, np.intp)
         self._starts = np.zeros(capacity + 1, np.uint32)
         self._days = np.zeros(capacity, np.uint16)
         self._marks = np.zeros(capacity, np.uint32)
@@ -52,7 +53,7 @@ class ActiveSegment(Segment):
         added = slice(first, first + len(ends))
         self._ids[added], self._authors[added], self._days[added] = ids, authors, days
         self._starts[1:][added], self._marks[added] = ends, np.add(likes, 1)
-        self._ceilings[added] = np.maximum.accumulate(self._ids[added]).clip(self.newest)
+        self._rank(added, min(ids))
         self._doc_of.update(zip(ids, count(first)))
         self.oldest, self.newest = min(self.oldest, *ids), max(self.newest, *ids)
         self.first_day, self.last_day = min(self.first_day, *days), max(self.last_day, *days)
@@ -74,10 +75,14 @@ class ActiveSegment(Segment):
     def authors_of(self, docs: Docs) -> Ids:
         return self._authors[docs]
 
-    def end_before(self, tweet_id: int) -> int:
-        if tweet_id > self.newest:
-            return len(self.ids)
-        return len(self.ids) - int((self.ids < tweet_id)[::-1].argmax())
+    def ranked(self, start: int, stop: int) -> Docs:
+        return self._docs_by_rank[start:stop]
+
+    def span(self, start: int, stop: int) -> tuple[int, int]:
+        if stop - start == len(self.ids):
+            return start, stop
+        docs = self._docs_by_rank[start:stop]
+        return int(docs[docs.argmin()]), int(docs[docs.argmax()]) + 1
 
     def locate(self, ids: Ids) -> tuple[Mask, Docs]:
         docs = np.fromiter(map(self._doc_of.get, ids.tolist(), repeat(-1)), np.intp, len(ids))
@@ -93,13 +98,22 @@ class ActiveSegment(Segment):
             counts = np.fromiter(map(len, some), np.int64, len(some))
             yield Lists(keys[wanted], counts, np.frombuffer(b"".join(some), np.uint32))
 
+    def _rank(self, added: slice, lowest: int) -> None:
+        """Only those above the lowest new id move, and a stable sort merges runs that are in order."""
+        self._ids_by_rank[added] = self._ids[added]
+        self._docs_by_rank[added] = np.arange(added.start, added.stop)
+        moved = slice(self.rank_of(lowest), added.stop)
+        order = self._ids_by_rank[moved].argsort(kind="stable")
+        for column in (self._ids_by_rank, self._docs_by_rank):
+            column[moved] = column[moved].take(order)
+
     def _is_crowded(self, postings: int) -> bool:
         return postings > _FULL_POSTINGS or len(self._postings) > _FULL_TERMS
 
     def _expose(self, size: int) -> None:
-        self.ids, self.ceilings, self.starts = (
+        self.ids, self.ids_by_rank, self.starts = (
             self._ids[:size],
-            self._ceilings[:size],
+            self._ids_by_rank[:size],
             self._starts[: size + 1],
         )
         self.ends, self.days, self.marks = self.starts[1:], self._days[:size], self._marks[:size]

@@ -76,7 +76,8 @@ class Index:
                 break
             # Those above all of this segment keep their places.
             room = limit - len(ids) if not ids or ids[-1] > newest else limit
-            more, stopped_at = search.newest(before, room, above, give_up_at)
+            lowest = max(above, ids[-1]) if len(ids) == limit else above
+            more, stopped_at = search.newest(before, room, lowest, give_up_at)
             ids, has_begun = sorted(ids + more, reverse=True)[:limit] if ids else more, True
             if stopped_at:
                 floor, above = stopped_at, stopped_at - 1

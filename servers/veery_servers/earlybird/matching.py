@@ -2,7 +2,7 @@
 
 A matcher can list its documents in a window, or tell which of some others' it keeps. The rarest part
 of a conjunction lists and the rest keep, so a common word costs only a binary search for each
-candidate. Windows go back from the newest document, and widen until the page is full.
+candidate. Windows go back by rank from the highest id, and widen until the page is full.
 """
 
 from collections.abc import Callable
@@ -165,11 +165,12 @@ class Search:
         segment, found = self._segment, self.matcher
         assert found
         ids: list[int] = []
-        size, stop = len(segment.ids), segment.end_before(before)
+        size, stop = len(segment.ids), segment.rank_of(before)
+        end = segment.rank_of(above + 1) if above >= segment.oldest else 0
         width, widest = (limit + _FIRST_WINDOW) * size // (found.size or 1), _WINDOW_WORK * size // self._work
-        while stop:
-            start = max(stop - min(width, widest) - 1, 0)
-            if (docs := found.docs(start, stop)).size:
+        while stop > end:
+            start = max(stop - min(width, widest) - 1, end)
+            if (docs := self._window(found, start, stop)).size:
                 more = segment.ids.take(docs.compress(segment.marks.take(docs)))
                 if before <= segment.newest:
                     more = more[more < before]
@@ -177,8 +178,9 @@ class Search:
                     more.sort()
                     more = _distinct(more)[-limit:]
                 ids = sorted({*ids, *more.tolist()}, reverse=True)[:limit]
-            if not start or (unread := int(segment.ceilings[start - 1])) <= above:
+            if start == end:
                 break
+            unread = int(segment.ids_by_rank[start - 1])
             if len(ids) == limit and ids[-1] > unread:
                 break
             if unread + 1 < before and monotonic() > give_up_at:
@@ -189,6 +191,16 @@ class Search:
     def every(self) -> Docs:
         docs = self.matcher.docs(0, len(self._segment.ids)) if self.matcher else _NO_DOCS
         return docs.compress(self._segment.marks.take(docs))
+
+    def _window(self, found: Matcher, start: int, stop: int) -> Docs:
+        """The matches with these ranks, and perhaps others that lie among them."""
+        segment = self._segment
+        (first, last), size = segment.span(start, stop), len(segment.ids)
+        # Tweets that came out of order may lie so far apart that testing each is less work than listing.
+        if min(found.size, size) * (last - first) <= 2 * (stop - start) * size:
+            return found.docs(first, last)
+        docs = np.sort(segment.ranked(start, stop))
+        return docs[found.keeps(docs)]
 
     def _match(self, clause: clauses.Clause) -> Matcher | None:
         if type(clause) is clauses.Terms:

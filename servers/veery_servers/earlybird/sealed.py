@@ -26,7 +26,7 @@ class SealedSegment(Segment):
         self._unpacked = unpacked
         self._file = _mapped(path, mmap.ACCESS_READ)
         self._columns = columns = columns_in(self._file)
-        self.ids = self.ceilings = columns.ids
+        self.ids = self.ids_by_rank = columns.ids
         self.starts, self.ends, self.days = columns.starts, columns.starts[1:], columns.days
         self.oldest, self.newest = int(self.ids[0]), int(self.ids[-1])
         self.first_day, self.last_day = int(self.days.min()), int(self.days.max())
@@ -86,8 +86,11 @@ class SealedSegment(Segment):
     def authors_of(self, docs: Docs) -> Ids:
         return self._columns.authors.take(self._columns.author_codes[docs])
 
-    def end_before(self, tweet_id: int) -> int:
-        return len(self.ids) if tweet_id > self.newest else int(self.ids.searchsorted(tweet_id))
+    def ranked(self, start: int, stop: int) -> Docs:
+        return np.arange(start, stop)
+
+    def span(self, start: int, stop: int) -> tuple[int, int]:
+        return start, stop
 
     def locate(self, ids: Ids) -> tuple[Mask, Docs]:
         docs = self.ids[:-1].searchsorted(ids)

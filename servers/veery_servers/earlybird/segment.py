@@ -1,4 +1,7 @@
-"""What searching needs of a segment, active or sealed. Its tweets, or documents, are numbered from 0."""
+"""What searching needs of a segment, active or sealed. Its tweets, or documents, are numbered from 0.
+
+A document's rank is its place in the order of ids. In a sealed segment, that is its number.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -37,8 +40,7 @@ class Lists(NamedTuple):
 
 class Segment(ABC):
     ids: Ids
-    #: The highest id up to each document.
-    ceilings: Ids
+    ids_by_rank: Ids
     #: The first posting of each document, and then the end of the last; and those from the second on.
     starts: Postings
     ends: Postings
@@ -60,8 +62,12 @@ class Segment(ABC):
     def authors_of(self, docs: Docs) -> Ids: ...
 
     @abstractmethod
-    def end_before(self, tweet_id: int) -> int:
-        """No document from this one on has a lower id."""
+    def ranked(self, start: int, stop: int) -> Docs:
+        """The documents with these ranks."""
+
+    @abstractmethod
+    def span(self, start: int, stop: int) -> tuple[int, int]:
+        """The range of documents in which those with these ranks lie."""
 
     @abstractmethod
     def locate(self, ids: Ids) -> tuple[Mask, Docs]:
@@ -70,6 +76,10 @@ class Segment(ABC):
     @abstractmethod
     def lists(self, bounds: Ids) -> Iterator[Lists]:
         """Those with keys from each bound up to the next. Any thread may ask, once it takes no tweets."""
+
+    def rank_of(self, tweet_id: int) -> int:
+        """How many documents have a lower id."""
+        return len(self.ids) if tweet_id > self.newest else int(self.ids_by_rank.searchsorted(tweet_id))
 
     def mark(self, docs: Docs, marks: Ids | int) -> None:
         self.marks[docs] = marks
