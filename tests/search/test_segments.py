@@ -131,3 +131,23 @@ def test_a_full_page_leaves_alone_what_is_older_in_an_overlapping_segment(sifted
     index.add([Document(id_, 1, 0, 0, ["a", "b"]) for id_ in (9_980, 10_000)])
     assert index.search(And([Terms(["a"]), Terms(["b"])]), 2**62, 2)[0] == [10_000, 9_980]
     assert sum(sifted) < 20
+
+
+def test_counts_follow_each_change_and_read_only_what_their_line_has_passed(tmp_path, monkeypatch):
+    dice, index, alive, line = random.Random(4), Index(300), set(), 500
+    for _ in range(30):
+        edited, gone = dice.sample(range(1, 1_000), 40), dice.choices(range(1, 1_000), k=40)
+        index.remove(np.array(edited))
+        index.add([Document(id_, 1, 0, 0, ["a"]) for id_ in edited])
+        index.remove(np.array(gone))
+        for segment in index.unsealed():
+            if segment.is_full():
+                compacted(index, tmp_path, [segment])
+        alive, line = alive.union(edited).difference(gone), dice.randrange(1_100)
+        assert (index.count(), index.count_below(line)) == (len(alive), sum(id_ < line for id_ in alive))
+
+    index.count_below(500)
+    read, count = [], np.count_nonzero
+    monkeypatch.setattr(np, "count_nonzero", lambda marks: read.append(len(marks)) or count(marks))
+    assert (index.count(), index.count_below(510)) == (len(alive), sum(id_ < 510 for id_ in alive))
+    assert 0 < sum(read) < 20

@@ -34,6 +34,7 @@ class ActiveSegment(Segment):
         self._days = np.zeros(capacity, np.uint16)
         self._marks = np.zeros(capacity, np.uint32)
         self.oldest, self.newest, self.first_day, self.last_day = NEWEST, 0, NEWEST, 0
+        self.alive = 0
         self._expose(0)
 
     def is_full(self) -> bool:
@@ -54,6 +55,7 @@ class ActiveSegment(Segment):
         self._ids[added], self._authors[added], self._days[added] = ids, authors, days
         self._starts[1:][added], self._marks[added] = ends, np.add(likes, 1)
         self._rank(added, min(ids))
+        self._count(self._ids[added], 1)
         self._doc_of.update(zip(ids, count(first)))
         self.oldest, self.newest = min(self.oldest, *ids), max(self.newest, *ids)
         self.first_day, self.last_day = min(self.first_day, *days), max(self.last_day, *days)

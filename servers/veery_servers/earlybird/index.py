@@ -10,7 +10,7 @@ from veery_servers.earlybird.active import ActiveSegment
 from veery_servers.earlybird.documents import Document
 from veery_servers.earlybird.matching import Search
 from veery_servers.earlybird.sealed import SealedSegment
-from veery_servers.earlybird.segment import DEAD, Docs, Ids, Mask, Segment
+from veery_servers.earlybird.segment import Docs, Ids, Mask, Segment
 from veery_servers.searching.clauses import Clause
 
 
@@ -27,6 +27,14 @@ class Index:
     def unsealed(self) -> list[ActiveSegment]:
         return [each for each in self.segments if isinstance(each, ActiveSegment)]
 
+    def count(self) -> int:
+        return sum(each.alive for each in self.segments)
+
+    def count_below(self, tweet_id: int) -> int:
+        return sum(
+            each.alive if each.newest < tweet_id else each.alive_below(tweet_id) for each in self.segments
+        )
+
     def add(self, documents: Sequence[Document]) -> None:
         while documents:
             if not self._active:
@@ -39,7 +47,7 @@ class Index:
 
     def remove(self, ids: Ids) -> None:
         for segment, _, docs in self.locate(ids):
-            segment.mark(docs, DEAD)
+            segment.remove(docs)
 
     def set_likes(self, ids: Ids, likes: Ids) -> None:
         for segment, found, docs in self.locate(ids):

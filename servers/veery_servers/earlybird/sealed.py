@@ -39,6 +39,7 @@ class SealedSegment(Segment):
             self.map_marks(marks)
         else:
             self.marks = marks.astype(_wide_enough(marks))
+        self.alive = int(np.count_nonzero(self.marks))
 
     def map_marks(self, path: Path) -> None:
         file = _mapped(path, mmap.ACCESS_COPY)

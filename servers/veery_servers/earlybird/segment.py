@@ -50,6 +50,10 @@ class Segment(ABC):
     newest: int
     first_day: int
     last_day: int
+    #: How many documents are not dead.
+    alive: int
+    # How many of those have an id below the line that was last asked about.
+    _line = _alive_below = 0
 
     @abstractmethod
     def find(self, term: str) -> Found | None: ...
@@ -81,5 +85,22 @@ class Segment(ABC):
         """How many documents have a lower id."""
         return len(self.ids) if tweet_id > self.newest else int(self.ids_by_rank.searchsorted(tweet_id))
 
+    def alive_below(self, line: int) -> int:
+        """Counts only the documents that the line has passed since the last call."""
+        start, stop = sorted((self.rank_of(self._line), self.rank_of(line)))
+        passed = int(np.count_nonzero(self.marks[self.ranked(start, stop)]))
+        self._alive_below += passed if line > self._line else -passed
+        self._line = line
+        return self._alive_below
+
+    def remove(self, docs: Docs) -> None:
+        """They are alive until now."""
+        self._count(self.ids[np.unique(docs)], -1)
+        self.mark(docs, DEAD)
+
     def mark(self, docs: Docs, marks: Ids | int) -> None:
         self.marks[docs] = marks
+
+    def _count(self, ids: Ids, step: int) -> None:
+        self.alive += step * len(ids)
+        self._alive_below += step * int(np.count_nonzero(ids < self._line))

@@ -66,22 +66,16 @@ class Earlybird:
 
     async def describe_partition(self, request: pb.DescribePartitionRequest) -> pb.DescribePartitionResponse:
         partition = await self._partition(request.target)
-        shard, floor = await partition.current(), realtime_floor()
-        response = pb.DescribePartitionResponse(
-            protected_tweets=sum(
-                int(np.count_nonzero(each.marks)) for each in shard.tiers.protected.segments
-            ),
+        shard = await partition.current()
+        archived = shard.tiers.public.count_below(realtime_floor() + 1)
+        return pb.DescribePartitionResponse(
+            realtime_tweets=shard.tiers.public.count() - archived,
+            protected_tweets=shard.tiers.protected.count(),
+            archived_tweets=archived,
             sealed_segments=len(shard.sealed()),
             sealed_bytes=sum(segment.size() for _, segment in shard.sealed()),
             rebuilding=partition.is_rebuilding(shard),
         )
-        for segment in shard.tiers.public.segments:
-            recent = (
-                int(np.count_nonzero(segment.marks[segment.ids > floor])) if segment.newest > floor else 0
-            )
-            response.realtime_tweets += recent
-            response.archived_tweets += int(np.count_nonzero(segment.marks)) - recent
-        return response
 
     async def _partition(self, target: pb.Target) -> Partition:
         partitions = self._node.settings.search_partitions
