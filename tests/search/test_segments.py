@@ -95,13 +95,12 @@ def test_a_failed_write_leaves_no_file(tmp_path, monkeypatch):
 def sifted(monkeypatch):
     """How many documents each call of a term's matcher has listed or tested."""
     sizes = []
+
+    def counted(real):
+        return lambda *arguments: sizes.append(len(result := real(*arguments))) or result
+
     for name in ("docs", "keeps"):
-
-        def counted(*arguments, real=getattr(matching._Term, name)):
-            sizes.append(len(result := real(*arguments)))
-            return result
-
-        monkeypatch.setattr(matching._Term, name, counted)
+        monkeypatch.setattr(matching._Term, name, counted(getattr(matching._Term, name)))
     return sizes
 
 
