@@ -25,6 +25,7 @@ from veery.api.types.v1.types_pb2 import User
 from veery_mesh import Error
 from veery_servers.housekeeping.retention import NOW_MS
 from veery_servers.node import Node
+from veery_servers.storage.database import Queryable
 from veery_servers.storage.erasing import delete_some
 
 _log = logging.getLogger(__name__)
@@ -37,7 +38,6 @@ _LEASE_SECONDS = 5
 _TURN_SECONDS = 2.0
 # After a batch it rests for this share of the time that the batch took, so that live traffic goes first.
 _REST_SHARE = 0.25
-_SCAN_SECONDS = 20.0
 
 _NEXT = f"""
 SELECT user_id, leased_until_ms - {NOW_MS} FROM erasures WHERE finished_ms = 0
@@ -52,7 +52,8 @@ WHERE user_id = $1 AND finished_ms = 0"""
 
 # The receipt of its creation is nobody's. It stays, so that a replay does not create the account anew.
 _BLANK_CREATION = """
-UPDATE receipts SET result = $1 WHERE user_id = 0 AND substring(result FOR length($1::bytea)) = $1"""
+UPDATE receipts SET result = $1
+WHERE user_id = 0 AND substring(result FOR 10) BETWEEN $1 AND $2"""
 
 
 class Eraser:
@@ -117,5 +118,11 @@ class Eraser:
             return int((await call(request(user_id=user_id))).erased)
         if erased := await delete_some(self._db, "receipts", "request_id", user_id):
             return erased
-        await self._db.fetch(_BLANK_CREATION, User(id=user_id).SerializeToString(), timeout=_SCAN_SECONDS)
+        await blank_creation(self._db, user_id)
         return 0
+
+
+async def blank_creation(db: Queryable, user_id: int) -> None:
+    """A serialised User begins with its id, in at most ten bytes."""
+    blank = User(id=user_id).SerializeToString()
+    await db.fetch(_BLANK_CREATION, blank, blank.ljust(10, b"\xff"))

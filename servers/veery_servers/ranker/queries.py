@@ -25,12 +25,19 @@ FROM signallers WHERE id = $1"""
 _SIGNALS = """
 SELECT array_agg(tweet_id), array_agg(user_id), array_agg(kind), array_agg(author_id), array_agg(at_ms),
        array_agg(dwell_ms)
-FROM (SELECT * FROM signals WHERE {}) s"""
+FROM ({}) s"""
 _LIST_SIGNALS = _SIGNALS.format(
-    "(tweet_id, user_id, kind) < ($1, $2, $3) AND tweet_id > $4 "
+    "SELECT * FROM signals WHERE (tweet_id, user_id, kind) < ($1, $2, $3) AND tweet_id > $4 "
     "ORDER BY tweet_id DESC, user_id DESC, kind DESC LIMIT $5"
 )
-_LOAD_SIGNALS = _SIGNALS.format("(user_id, tweet_id) IN (SELECT * FROM unnest($1::bigint[], $2::bigint[]))")
+_PAIRS = "unnest($1::bigint[], $2::bigint[])"
+# Planned while the table was small, `IN` would read all of it. OFFSET keeps this from becoming such a join.
+_LOAD_SIGNALS = _SIGNALS.format(f"""
+SELECT found.* FROM (SELECT DISTINCT * FROM {_PAIRS} k (user_id, tweet_id)) k,
+LATERAL (SELECT * FROM signals WHERE (user_id, tweet_id) = (k.user_id, k.tweet_id) OFFSET 0) found""")
+_LOAD_SIGNALS_SHARDED = _SIGNALS.format(
+    f"SELECT * FROM signals WHERE (user_id, tweet_id) IN (SELECT * FROM {_PAIRS})"
+)
 
 _PARTS = "SELECT content FROM model_parts WHERE upload_id = $1 ORDER BY part"
 _ADD_PART = "INSERT INTO model_parts VALUES ($1, $2, $3) ON CONFLICT DO NOTHING"
@@ -48,7 +55,8 @@ async def list_signals(db: Database, before: Sequence[int], above_id: int, limit
 
 
 async def load_signals(db: Database, user_ids: Sequence[int], tweet_ids: Sequence[int]) -> list[Any]:
-    return [column or [] for column in (await db.fetch(_LOAD_SIGNALS, user_ids, tweet_ids))[0]]
+    query = _LOAD_SIGNALS_SHARDED if db.sharded else _LOAD_SIGNALS
+    return [column or [] for column in (await db.fetch(query, user_ids, tweet_ids))[0]]
 
 
 async def promotions(db: Database) -> pb.ListPromotionsResponse:

@@ -32,25 +32,32 @@ class Table(Generic[Row]):
             return f"SELECT * FROM unnest({', '.join(arrays)})"
 
         key, every = ", ".join(keys), ", ".join(names)
-        wanted = f"{key} = ANY($1)" if key_size == 1 else f"({key}) IN ({unnest(keys)})"
         self.row: Callable[..., Row] = row
         self.key_of: Callable[[Row], Any] = attrgetter(*keys)
         self._columns = [attrgetter(column) for column in names]
         self.first_column = self._columns[0]
         self._name, self._names, self._values = name, names, attrgetter(*names)
         self._single_key = key_size == 1
-        self._select = f"SELECT {every} FROM {name} WHERE {wanted}"
-        # Planned while the table was small, `IN` would read all of it. This shape can go only by key.
-        self._look_up = f"""
-SELECT found.* FROM (SELECT DISTINCT * FROM ({unnest(keys)}) k ({key})) k,
-LATERAL (SELECT {every} FROM {name} WHERE ({key}) = (k.{", k.".join(keys)}) LIMIT 1) found"""
-        # Locking in key order keeps transactions from deadlocking.
-        self._lock = f"{self._select} ORDER BY {key} FOR UPDATE"
-        self._delete = f"DELETE FROM {name} WHERE {wanted}"
-        # Without it, Citus would ask every shard.
-        self._of_shards = (
-            "" if key_size == 1 else f" AND {keys[0]} = ANY($1::{_SQL_TYPES[columns[keys[0]]]}[])"
-        )
+
+        def by_key(selected: str, ending: str = "") -> str:
+            """Planned while the table was small, `IN` would read all of it. This shape can go only by key."""
+            return f"""
+SELECT found.* FROM (SELECT DISTINCT * FROM ({unnest(keys)}) k ({key}) ORDER BY {key}) k,
+LATERAL (SELECT {selected} FROM {name} WHERE ({key}) = (k.{", k.".join(keys)}) LIMIT 1{ending}) found"""
+
+        if self._single_key:
+            self._select = self._select_sharded = f"SELECT {every} FROM {name} WHERE {key} = ANY($1)"
+            # Locking in key order keeps transactions from deadlocking.
+            self._lock = f"{self._select} ORDER BY {key} FOR UPDATE"
+            self._delete = self._delete_sharded = f"DELETE FROM {name} WHERE {key} = ANY($1)"
+        else:
+            self._select, self._lock = by_key(every), by_key(every, " FOR UPDATE")
+            self._delete = f"DELETE FROM {name} WHERE ctid = ANY(ARRAY({by_key('ctid')}))"
+            # Without the second condition, Citus would ask every shard.
+            first = f"$1::{_SQL_TYPES[columns[keys[0]]]}[]"
+            wanted = f"({key}) IN ({unnest(keys)}) AND {keys[0]} = ANY({first})"
+            self._select_sharded = f"SELECT {every} FROM {name} WHERE {wanted}"
+            self._delete_sharded = f"DELETE FROM {name} WHERE {wanted}"
         self._into, self._arrays = f"INSERT INTO {name} ({every}) ", unnest(names)
         assignments = ", ".join(f"{column} = excluded.{column}" for column in rest)
         self._or_update = f" ON CONFLICT ({key}) DO UPDATE SET {assignments}"
@@ -58,9 +65,9 @@ LATERAL (SELECT {every} FROM {name} WHERE ({key}) = (k.{", k.".join(keys)}) LIMI
     async def select(self, db: Queryable, keys: Collection[Any], *, lock: bool = False) -> list[Row]:
         if not keys:
             return []
-        query = self._lock if lock else self._select if self._single_key else self._look_up
+        query = self._lock if lock else self._select
         if db.sharded:
-            query = self._select + self._of_shards
+            query = self._select_sharded
             if lock:
                 await citus.lock(db, self._name, keys)
         return [self.row(*record) for record in await db.fetch(query, *self._key_arrays(keys))]
@@ -76,10 +83,9 @@ LATERAL (SELECT {every} FROM {name} WHERE ({key}) = (k.{", k.".join(keys)}) LIMI
             self._write(db, rows, self._or_update)
 
     async def delete(self, db: Queryable, keys: Collection[Any]) -> None:
+        """With a key of several columns, a row that is updated meanwhile stays: hold its owner's lock."""
         if keys:
-            await db.fetch(
-                self._delete + self._of_shards if db.sharded else self._delete, *self._key_arrays(keys)
-            )
+            await db.fetch(self._delete_sharded if db.sharded else self._delete, *self._key_arrays(keys))
 
     def _write(self, db: Transaction, rows: Sequence[Row], ending: str = "") -> None:
         """Arrays let one prepared statement serve every size of batch. Citus plans each anew anyway, and

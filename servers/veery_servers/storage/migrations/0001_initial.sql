@@ -39,6 +39,8 @@ CREATE TABLE receipts (
     created_ms bigint NOT NULL,
     PRIMARY KEY (user_id, request_id)
 );
+-- Erasure finds an account's sign-up by the id that its result begins with.
+CREATE INDEX receipts_of_sign_ups ON receipts (substring(result FOR 10)) WHERE user_id = 0;
 
 CREATE TABLE snowflake_workers (
     id smallint PRIMARY KEY,
