@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from veery_servers.checkpoints.store import CheckpointStore
 from veery_servers.events.follower import Follower
 from veery_servers.hydration.caches import Caches
 from veery_servers.hydration.hydrator import Hydrator
+from veery_servers.inputs.cipher import TokenCipher
 from veery_servers.peers import Peers
 from veery_servers.right_of_way import RightOfWay
 from veery_servers.settings import Settings
@@ -30,3 +32,7 @@ class Node:
     # Runs a task for as long as the process does.
     keep_running: Callable[[Coroutine[Any, Any, None]], None]
     reads: RightOfWay = field(default_factory=RightOfWay)
+
+    @cached_property
+    def cipher(self) -> TokenCipher:
+        return TokenCipher(self.settings.root_tokens())

@@ -1,9 +1,12 @@
+import base64
+
 import pytest
 
 import veery
 from tests.api.checking import feed, ids, posts, refused
 from tests.api.importing import import_follows, import_tweets, import_users, start_of
 from veery_servers.pages.pipeline import SCAN_BUDGET
+from veery_servers.storage import snowflake
 
 
 @pytest.fixture
@@ -93,9 +96,12 @@ async def test_a_page_is_short_only_when_its_scan_budget_runs_out(v, users):
     await v.mute(viewer, noisy)
     start = start_of(2020)
     await import_tweets(v, viewer, [start - 1, start + SCAN_BUDGET * 2])
-    await import_tweets(v, noisy, range(start, start + SCAN_BUDGET + 600))
+    hidden = range(start, start + SCAN_BUDGET + 600)
+    await import_tweets(v, noisy, hidden)
     first = await v.home(viewer)
     assert (len(first.items), bool(first.next_page_token)) == (1, True)
+    content = base64.urlsafe_b64decode(first.next_page_token.removeprefix("~") + "==")
+    assert snowflake.decode(int.from_bytes(content[:8])).unix_ms not in hidden
     last = await v.home(viewer, page_token=first.next_page_token)
     assert (len(last.items), last.next_page_token) == (1, "")
     assert await feed(v, viewer, page_size=1) == ids([*first.items, *last.items])

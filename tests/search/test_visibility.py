@@ -1,12 +1,17 @@
+import base64
+
 import pytest
 
 import veery
+import veery_mesh
 from tests.api.checking import ids, posts, refused, until
 from tests.api.importing import import_tweets, start_of
 from tests.search.scanning import searched
 from veery.api.earlybird_root.v1.earlybird_root_pb2 import RecentByAuthorsRequest
 from veery.api.earlybird_root.v1.earlybird_root_pb2_grpc import EarlybirdRootInternalServiceStub
 from veery_servers.earlybird.indexer import Indexer
+from veery_servers.inputs.cipher import TokenCipher
+from veery_servers.pages import pipeline
 
 
 async def test_each_write_shows_in_the_next_search(v, users):
@@ -159,3 +164,33 @@ async def test_accounts_are_found_by_handle_or_name(deploy):
     assert (await found("ann"), await found("jon"), await found("mary")) == (["anna_b"], ["bo"], ["bo"])
     with refused(veery.InvalidArgument, "prefix is empty"):
         await found(" ")
+
+
+@pytest.mark.parametrize("hidden_by", ["protection", "a block"])
+async def test_a_page_that_runs_out_of_budget_names_no_hidden_tweet(deploy, monkeypatch, hidden_by):
+    monkeypatch.setattr(pipeline, "SCAN_BUDGET", 1)
+    v = (await deploy(search_budget=1e-9, search_segment_size=2)).client
+    viewer = (await v.create_user("viewer")).id
+    author = (await v.create_user("author", protected=hidden_by == "protection")).id
+    if hidden_by == "a block":
+        await v.block(author, viewer)
+    own, hidden = await v.post(viewer, "plum"), []
+    await v.update_user(viewer, protected=True)
+    for _ in range(4):
+        hidden.append((await v.post(author, "plum")).id)
+        await v.post(viewer, "pear")
+    pages = [await v.search(viewer, "plum", page_size=1)]
+    while token := pages[-1].next_page_token:
+        content = base64.urlsafe_b64decode(token.removeprefix("~") + "==")
+        for place in (place for id_ in hidden for place in (id_, -id_ - 1)):
+            assert place.to_bytes(8, signed=True) not in content
+        pages.append(await v.search(viewer, "plum", page_size=1, page_token=token))
+    assert len(pages) > 1
+    assert [item.id for page in pages for item in page.items] == [own.id]
+
+
+def test_a_token_is_read_only_while_its_root_token_is_listed():
+    old, changing, new = map(TokenCipher, (["old"], ["new", "old"], ["new"]))
+    assert changing.decrypt(old.encrypt(b"place")) == new.decrypt(changing.encrypt(b"place")) == b"place"
+    with pytest.raises(veery_mesh.InvalidArgument, match="page_token"):
+        new.decrypt(old.encrypt(b"place"))

@@ -2,7 +2,7 @@
 
 from veery.api.earlybird.v1.earlybird_pb2 import DescribePartitionRequest, Lookup
 from veery.api.earlybird_root.v1 import earlybird_root_pb2 as pb
-from veery_mesh import Error, InvalidArgument
+from veery_mesh import Error, InvalidArgument, batch_response
 from veery_servers.earlybird_root.accounts import find_accounts
 from veery_servers.earlybird_root.merging import look_up
 from veery_servers.earlybird_root.reindexing import Reindex, ReindexDraft
@@ -32,20 +32,22 @@ class Search:
         limits.check_count("requests", batch.requests, limits.MAX_BATCHED_READS)
         is_stale = await self._node.follower.confirm_or_degrade()
         viewers = await self._node.caches.users.get_many([request.viewer_id for request in batch.requests])
-        response, walks = pb.BatchSearchResponse(), {}
-        for index, (request, viewer) in enumerate(zip(batch.requests, viewers, strict=True)):
-            response.responses.add()
+        walks: list[Walk | Error] = []
+        for request, viewer in zip(batch.requests, viewers, strict=True):
             try:
                 if not viewer.id:
                     raise no_such_user("viewer_id", request.viewer_id)
-                walks[index] = Walk(request)
+                walks.append(Walk(request, self._node.cipher))
             except Error as refusal:
-                refusal.describe_in(response.failures[index])
-        await self._tweets.fill(list(walks.values()))
-        for index, walk in walks.items():
-            (page := response.responses[index].page).MergeFromString(walk.page())
-            page.degraded = is_stale or walk.degraded
-        return response
+                walks.append(refusal)
+        await self._tweets.fill([each for each in walks if isinstance(each, Walk)])
+        results = [
+            each
+            if isinstance(each, Error)
+            else each.response(pb.SearchResponse, degraded=is_stale or each.degraded)
+            for each in walks
+        ]
+        return batch_response(pb.BatchSearchResponse, results)
 
     async def search_users(self, request: pb.SearchUsersRequest) -> pb.SearchUsersResponse:
         limit = limits.page_size(request.limit, field="limit")

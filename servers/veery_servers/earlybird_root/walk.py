@@ -11,6 +11,7 @@ from veery.api.earlybird_root.v1 import earlybird_root_pb2 as pb
 from veery_mesh import InvalidArgument
 from veery_servers.earlybird_root.relevance import BEST
 from veery_servers.inputs import tokens
+from veery_servers.inputs.cipher import TokenCipher
 from veery_servers.pages.query import Query
 from veery_servers.searching.operators import Accounts
 from veery_servers.searching.parser import parse
@@ -21,7 +22,7 @@ class Walk(Query):
 
     __slots__ = ("best", "degraded", "handles", "needs_ranking", "text")
 
-    def __init__(self, request: pb.SearchRequest) -> None:
+    def __init__(self, request: pb.SearchRequest, cipher: TokenCipher) -> None:
         if request.order not in pb.Order.values():
             raise InvalidArgument("order is not one of the API's", "BAD_FIELD")
         self.text = request.query
@@ -30,7 +31,8 @@ class Walk(Query):
         parse(self.text, Accounts(lambda handle: self.handles.setdefault(handle, 0)))
         by_relevance = request.order == pb.ORDER_RELEVANCE
         token, dot, best = request.page_token.partition(".")
-        super().__init__(f"search {by_relevance} {self.text}", request.viewer_id, 0, request.page_size, token)
+        name = f"search {by_relevance} {self.text}"
+        super().__init__(name, request.viewer_id, 0, request.page_size, token, cipher)
         self.degraded = False
         self.needs_ranking = by_relevance and not token
         content = tokens.unseal(token, best, "page_token") if dot else b""

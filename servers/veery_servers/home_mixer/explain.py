@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 
 from veery.api.home_mixer.v1.home_mixer_pb2 import ExplainResponse, Verdict
-from veery.api.types.v1.types_pb2 import Item
+from veery.api.types.v1.types_pb2 import Page
 from veery_servers.hydration.candidate import Candidate
 from veery_servers.inputs.limits import MAX_PAGE_SIZE
 from veery_servers.node import Node
@@ -56,9 +56,9 @@ async def _repeats(node: Node, following: pipeline.Product, user_id: int, candid
         return Verdict(stage="repeats", passed=True)
     token, shown_by = "", 0
     for _ in range(_PAGES_WALKED):
-        query = Query(following.name, user_id, user_id, MAX_PAGE_SIZE, token)
+        query = Query(following.name, user_id, user_id, MAX_PAGE_SIZE, token, node.cipher)
         await pipeline.run(following, node.hydrator, [query])
-        for item in map(Item.FromString, query.items):
+        for item in Page.FromString(b"".join(query.items)).items:
             if item.id == candidate.entry.id:
                 return Verdict(stage="repeats", passed=True)
             if item.id > candidate.entry.id and item.tweet.id == candidate.tweet.id:

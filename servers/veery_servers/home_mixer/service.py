@@ -6,8 +6,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from veery.api.home_mixer.v1 import home_mixer_pb2 as pb
-from veery.api.types.v1.types_pb2 import Page
-from veery_mesh import Error, InvalidArgument, batch_response, embedded, serialised
+from veery_mesh import Error, InvalidArgument, batch_response
 from veery_servers.home_mixer.explain import explain
 from veery_servers.home_mixer.for_you.explain import explain_for_you
 from veery_servers.home_mixer.for_you.product import ForYou
@@ -18,9 +17,6 @@ from veery_servers.inputs import limits
 from veery_servers.node import Node
 from veery_servers.pages import pipeline
 from veery_servers.pages.query import Query
-
-# `GetUserTimelineResponse` has it in the same place.
-_PAGE = pb.GetHomeResponse.PAGE_FIELD_NUMBER
 
 
 class HomeMixer:
@@ -42,10 +38,11 @@ class HomeMixer:
                 product, batch.requests, [each.viewer_id for each in batch.requests]
             )
             responses = await self._responses(
-                pb.GetHomeResponse,
                 product,
                 queries,
-                lambda query: query.page(degraded=degraded, poll_token=poll_token(query.viewer_id, position)),
+                lambda query: query.response(
+                    pb.GetHomeResponse, degraded=degraded, poll_token=poll_token(query.viewer_id, position)
+                ),
             )
         return batch_response(pb.BatchGetHomeResponse, responses)
 
@@ -68,15 +65,14 @@ class HomeMixer:
                     # Scanning would find nothing, and its page tokens would give away hidden ids.
                     query.ended = not await self._node.hydrator.can_see_account(query.viewer_id, author)
         responses = await self._responses(
-            pb.GetUserTimelineResponse, product, queries, lambda query: query.page(degraded=degraded)
+            product, queries, lambda query: query.response(pb.GetUserTimelineResponse, degraded=degraded)
         )
         return batch_response(pb.BatchGetUserTimelineResponse, responses)
 
     async def get_mentions(self, request: pb.GetMentionsRequest) -> pb.GetMentionsResponse:
         await self._node.caches.user("viewer_id", request.viewer_id)
-        return pb.GetMentionsResponse(
-            page=await self._page(self._products.mentions, request, request.viewer_id)
-        )
+        query = await self._filled(self._products.mentions, request, request.viewer_id)
+        return query.response(pb.GetMentionsResponse)
 
     async def get_conversation(self, request: pb.GetConversationRequest) -> pb.GetConversationResponse:
         await self._node.caches.user("viewer_id", request.viewer_id)
@@ -86,8 +82,8 @@ class HomeMixer:
             tweet = await tweets.get((await tweets.get(request.tweet_id)).retweet_of_id or request.tweet_id)
         else:
             tweet = (await self._node.hydrator.visible(request.viewer_id, "tweet_id", request.tweet_id)).tweet
-        page = await self._page(self._products.conversation, request, tweet.message().conversation_id)
-        return pb.GetConversationResponse(page=page)
+        query = await self._filled(self._products.conversation, request, tweet.message().conversation_id)
+        return query.response(pb.GetConversationResponse)
 
     async def poll_home(self, request: pb.PollHomeRequest) -> pb.PollHomeResponse:
         return pb.PollHomeResponse(
@@ -115,29 +111,24 @@ class HomeMixer:
                 queries.append(no_such_user("viewer_id", request.viewer_id))
                 continue
             try:
-                queries.append(
-                    Query(product.name, viewer.id, subject_id, request.page_size, request.page_token)
-                )
+                queries.append(self._query(product, request, subject_id))
             except InvalidArgument as refusal:
                 queries.append(refusal)
         return queries
 
+    def _query(self, product: pipeline.Product, request: Any, subject_id: int) -> Query:
+        size, token = request.page_size, request.page_token
+        return Query(product.name, request.viewer_id, subject_id, size, token, self._node.cipher)
+
     async def _responses(
-        self,
-        kind: type[Message],
-        product: pipeline.Product,
-        queries: list[Query | Error],
-        page_of: Callable[[Query], bytes],
+        self, product: pipeline.Product, queries: list[Query | Error], respond: Callable[[Query], Message]
     ) -> list[Message | Error]:
         await pipeline.run(
             product, self._node.hydrator, [each for each in queries if isinstance(each, Query)]
         )
-        return [
-            each if isinstance(each, Error) else serialised(kind, embedded(_PAGE, page_of(each)))
-            for each in queries
-        ]
+        return [each if isinstance(each, Error) else respond(each) for each in queries]
 
-    async def _page(self, product: pipeline.Product, request: Any, subject_id: int) -> Page:
-        query = Query(product.name, request.viewer_id, subject_id, request.page_size, request.page_token)
+    async def _filled(self, product: pipeline.Product, request: Any, subject_id: int) -> Query:
+        query = self._query(product, request, subject_id)
         await pipeline.run(product, self._node.hydrator, [query])
-        return Page.FromString(query.page())
+        return query
