@@ -76,3 +76,30 @@ class Command:
                 self.process.wait(PATIENCE)
             self.process.kill()
         return self.process.returncode
+
+
+def descendants(up):
+    return psutil.Process(up.process.pid).children(recursive=True)
+
+
+def server_pids(up):
+    return {replica["pid"] for replicas in up.instance["replicas"].values() for replica in replicas}
+
+
+def alive(processes):
+    found = []
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def assert_stops_on(up, number):
+    started = descendants(up)
+    assert server_pids(up) <= {process.pid for process in started}
+    up.process.send_signal(number)
+    assert up.process.wait(PATIENCE) == 0
+    assert (alive(started), working_in(up.home)) == ([], [])
+    assert not (up.home / "instance.json").exists()
+    assert "Traceback" not in up.output

@@ -7,8 +7,7 @@ import psutil
 import pytest
 
 import veery
-from tests.cli.launching import PATIENCE, post_over_http, wait_until
-from tests.cli.test_split import assert_stops_on, server_pids
+from tests.cli.launching import PATIENCE, assert_stops_on, post_over_http, server_pids, wait_until
 from tests.deployment import free_port
 from tests.telemetry.scraping import Scrape
 from veery_servers.cli import layouts

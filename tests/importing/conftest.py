@@ -14,9 +14,9 @@ from veery_servers.importer.loading import Loader, Tally
 from veery_servers.peers import Peers
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 async def shared(stores):
-    """Its own, since these tests choose their accounts' ids and handles."""
+    """One for each file, since these tests choose their accounts' ids and handles."""
     async with Deployment(stores.postgres.url, stores.valkey.url) as deployment:
         yield deployment
 

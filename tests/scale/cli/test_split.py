@@ -10,39 +10,21 @@ import pytest
 
 import veery
 from tests.api.checking import feed, refused
-from tests.cli.launching import PATIENCE, post_over_http, wait_until, working_in
+from tests.cli.launching import (
+    PATIENCE,
+    alive,
+    assert_stops_on,
+    descendants,
+    post_over_http,
+    server_pids,
+    wait_until,
+    working_in,
+)
 from tests.deployment import free_port
 from tests.security.certificates import Authority
 from veery.api.gizmoduck.v1.gizmoduck_pb2 import LoadUsersRequest
 from veery.api.gizmoduck.v1.gizmoduck_pb2_grpc import GizmoduckInternalServiceStub
 from veery_servers.process import SERVERS
-
-
-def descendants(up):
-    return psutil.Process(up.process.pid).children(recursive=True)
-
-
-def server_pids(up):
-    return {replica["pid"] for replicas in up.instance["replicas"].values() for replica in replicas}
-
-
-def alive(processes):
-    found = []
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                found.append(process)
-    return found
-
-
-def assert_stops_on(up, number):
-    started = descendants(up)
-    assert server_pids(up) <= {process.pid for process in started}
-    up.process.send_signal(number)
-    assert up.process.wait(PATIENCE) == 0
-    assert (alive(started), working_in(up.home)) == ([], [])
-    assert not (up.home / "instance.json").exists()
-    assert "Traceback" not in up.output
 
 
 async def test_killed_servers_are_restarted_and_no_call_fails(launch, empty_database):

@@ -1,8 +1,6 @@
 """Training, and the models that it makes."""
 
-import fcntl
 import io
-import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -30,15 +28,8 @@ HISTORY = history_of(400)
 
 
 @pytest.fixture(scope="module")
-def outcome(tmp_path_factory, worker_id):
-    """Trained once for all of pytest's workers, whose folders are side by side."""
-    folder = tmp_path_factory.getbasetemp()
-    with ((folder if worker_id == "master" else folder.parent) / "trained").open("a+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        if not file.seek(0, io.SEEK_END):
-            pickle.dump(train(HISTORY, follows(), Models()), file)
-        file.seek(0)
-        return pickle.load(file)
+def outcome():
+    return train(HISTORY, follows(), Models())
 
 
 @pytest.fixture
