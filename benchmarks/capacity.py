@@ -75,5 +75,6 @@ async def run(instance):
 
 
 if __name__ == "__main__":
-    with local_instance(split=True, rebuild_rate=100_000) as started:
+    # At the planned rate of posts, a remembered first page would last a third of a second.
+    with local_instance(split=True, rebuild_rate=100_000, first_page_seconds=0) as started:
         uvloop.run(run(started))
