@@ -51,7 +51,7 @@ class CoreSettings:
         most=1_000_000,
     )
     fanout_interval: float = setting(
-        1.0, "Seconds that Fanout gathers posts for. Reads do not wait for it.", least=0.01
+        5.0, "Seconds that Fanout gathers up to 1,000 posts for. Reads do not wait for it.", least=0.01
     )
     timeline_length: int = setting(800, "Entries kept in a cached timeline.", least=1, most=10_000)
     first_page_seconds: float = setting(

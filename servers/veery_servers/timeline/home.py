@@ -139,5 +139,7 @@ class HomeTimelines:
 
 
 def newest(ids: list[int], more: list[int], limit: int) -> list[int]:
-    # A dict keeps the runs that are in order already, which a set would shuffle.
-    return sorted(dict.fromkeys(ids + more), reverse=True)[:limit] if more else ids
+    """`ids` are highest first. Neither list repeats an id, but they may share some."""
+    if not (ids and more) or min(more) > ids[0]:
+        return [*sorted(more, reverse=True), *ids][:limit]
+    return sorted({*ids, *more}, reverse=True)[:limit]
