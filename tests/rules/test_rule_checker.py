@@ -1,4 +1,5 @@
-from scripts.check_rules import ROOT, RULES
+from scripts.check_rules import ROOT
+from scripts.rules import RULES
 
 
 def test_each_rule_is_still_where_the_checker_removes_it():
