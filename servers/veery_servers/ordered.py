@@ -1,4 +1,4 @@
-"""Membership in an ascending array."""
+"""Operations on ids that are in order."""
 
 from typing import Any
 
@@ -10,3 +10,10 @@ def among(ascending: NDArray[Any], values: NDArray[Any]) -> NDArray[np.bool_]:
     if not ascending.size:
         return np.zeros(values.shape, np.bool_)
     return ascending.take(ascending.searchsorted(values), mode="clip") == values  # type: ignore[no-any-return]
+
+
+def newest(ids: list[int], more: list[int], limit: int) -> list[int]:
+    """`ids` are highest first. Neither list repeats an id, but they may share some."""
+    if not (ids and more) or min(more) > ids[0]:
+        return [*sorted(more, reverse=True), *ids][:limit]
+    return sorted({*ids, *more}, reverse=True)[:limit]

@@ -26,7 +26,7 @@ from veery_servers.media.tables import (
     no_such_media,
 )
 from veery_servers.node import Node
-from veery_servers.storage.snowflake import EPOCH_MS, TIME_SHIFT, now_ms
+from veery_servers.storage.snowflake import first_id_at, now_ms
 
 _LONGEST_ALT_TEXT = 1_000
 _DAY_MS = 86_400_000
@@ -170,7 +170,7 @@ class MediaService:
 
     async def _check_allowance(self, user_id: int, more: int) -> None:
         megabytes = self._node.settings.media_daily_megabytes
-        id_a_day_ago = (now_ms() - _DAY_MS - EPOCH_MS) << TIME_SHIFT
+        id_a_day_ago = first_id_at(now_ms() - _DAY_MS)
         ((uploaded,),) = await self._node.db.fetch(_UPLOADED_SINCE, user_id, id_a_day_ago)
         if uploaded + more > megabytes * 2**20:
             raise ResourceExhausted(

@@ -13,8 +13,9 @@ from veery.api.timeline.v1.timeline_pb2 import Range
 from veery_servers.hydration.recent import RecentPosts
 from veery_servers.hydration.viewer import Relations
 from veery_servers.node import Node
+from veery_servers.ordered import newest
 from veery_servers.telemetry.stats import CACHE_LOOKUPS, CACHE_MISSES
-from veery_servers.timeline.home import Found, HomeTimelines, newest
+from veery_servers.timeline.home import Found, HomeTimelines
 
 _OVERHEAD_BYTES = 350
 

@@ -14,11 +14,13 @@ from veery_servers.events import log
 from veery_servers.events.position import Position
 from veery_servers.hydration.viewer import Relations
 from veery_servers.node import Node
+from veery_servers.ordered import newest
+from veery_servers.storage.snowflake import NEWEST
 from veery_servers.telemetry.stats import PULLS
 from veery_servers.timeline.pulled import PulledAuthors
 from veery_servers.timeline.rebuild import Rebuilder
 from veery_servers.timeline.tail import AUTHOR, ID, Tail
-from veery_servers.timeline.thunder import NEWEST, Thunder
+from veery_servers.timeline.thunder import Thunder
 
 # Ids, highest first, and whether the timeline ends with them.
 Found = tuple[list[int], bool]
@@ -136,10 +138,3 @@ class HomeTimelines:
         PULLS.of().value += 1
         ids = await self._thunder.pull(relations.authors.tolist(), before, limit)
         return ids, len(ids) < limit
-
-
-def newest(ids: list[int], more: list[int], limit: int) -> list[int]:
-    """`ids` are highest first. Neither list repeats an id, but they may share some."""
-    if not (ids and more) or min(more) > ids[0]:
-        return [*sorted(more, reverse=True), *ids][:limit]
-    return sorted({*ids, *more}, reverse=True)[:limit]

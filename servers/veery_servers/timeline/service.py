@@ -7,11 +7,12 @@ from veery_mesh import InvalidArgument
 from veery_servers.events.position import Position
 from veery_servers.inputs.limits import MAX_IDS
 from veery_servers.node import Node
+from veery_servers.storage.snowflake import NEWEST
 from veery_servers.timeline.first_pages import FirstPages
 from veery_servers.timeline.home import HomeTimelines
 from veery_servers.timeline.news import read_news
 from veery_servers.timeline.tail import Tail
-from veery_servers.timeline.thunder import NEWEST, Thunder
+from veery_servers.timeline.thunder import Thunder
 
 
 class Timeline:

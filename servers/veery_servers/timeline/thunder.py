@@ -12,8 +12,9 @@ from veery.api.events.v1.events_pb2 import KIND_ENTRY_REMOVED, KIND_TWEET_POSTED
 from veery.api.tweetypie.v1.tweetypie_pb2 import ListEntriesRequest, LoadRecentEntriesRequest
 from veery_servers.events.cache import LeasedCache
 from veery_servers.node import Node
+from veery_servers.ordered import newest
+from veery_servers.storage.snowflake import NEWEST
 
-NEWEST = 2**63 - 1
 _DEPTH = 32
 
 
@@ -46,13 +47,13 @@ class Thunder:
         No author may be listed twice: their entries would count twice towards the limit.
         """
         rings = await self._rings.get_many(authors)
-        newest = _newest(rings, before, limit, above)
-        cutoff = newest[-1] if len(newest) == limit else above
+        ids = _newest(rings, before, limit, above)
+        cutoff = ids[-1] if len(ids) == limit else above
         if exhausted := [author for author, ring in zip(authors, rings, strict=True) if ring.floor > cutoff]:
             request = ListEntriesRequest(author_ids=exhausted, before_id=before, limit=limit)
             older = (await self._tweetypie.ListEntries(request)).ids
-            newest = sorted({*newest, *(each for each in older if each > above)}, reverse=True)[:limit]
-        return newest
+            ids = newest(ids, [each for each in older if each > above], limit)
+        return ids
 
     async def held(self, authors: Sequence[int], limit: int, above: int) -> list[int]:
         """Like `pull`, but from the rings alone."""
